@@ -1,0 +1,30 @@
+"""The `corpus` command. Each module holds a few commands, which import what is heavy only when they run."""
+
+import sys
+
+import typer
+
+from corpus.cli import building, detectors, evaluation, overlap, querying, releasing, tokens
+from corpus.cli.output import note
+from corpus.errors import CorpusError
+
+app = typer.Typer(
+    help="Build matched, leak-proof data for detecting AI-written text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (building, querying, releasing, overlap, tokens, detectors, evaluation):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="corpus")
+    except CorpusError as error:
+        note(error, "red")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        note(f"{error.filename}: {error.strerror}." if error.filename else error, "red")
+        sys.exit(2)

@@ -1,0 +1,22 @@
+"""`corpus.toml` as typed, frozen data."""
+
+from corpus.recipe.document import HoldOut, Recipe
+from corpus.recipe.generation import Generator, Model, Rewriter, Sampling, Step
+from corpus.recipe.loading import load_recipe
+from corpus.recipe.section import Shares
+from corpus.recipe.similarity import Similarity
+from corpus.recipe.source import Source
+
+__all__ = [
+    "Generator",
+    "HoldOut",
+    "Model",
+    "Recipe",
+    "Rewriter",
+    "Sampling",
+    "Shares",
+    "Similarity",
+    "Source",
+    "Step",
+    "load_recipe",
+]

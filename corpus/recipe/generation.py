@@ -1,0 +1,130 @@
+"""The `[[models]]`, `[[generators]]`, `[[rewriters]]` and `[plan]` tables of a recipe."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from corpus.recipe.section import Name, Section
+
+ENGINES = ("auto", "vllm", "server", "transformers")
+
+T = TypeVar("T")
+#: A list, or a single value that stands for a list of one.
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+Language = Literal["en", "th", "th-en"]
+
+
+class Model(Section):
+    name: Name
+    model: Name
+    family: str | None = None
+    engine: str = "auto"
+    revision: str | None = None
+    kind: Literal["chat", "base", "seq2seq"] = "chat"
+    options: dict[str, Any] = Field(default_factory=dict)
+    url: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    concurrency: int = Field(default=64, gt=0)
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError('write a whole address, such as "http://127.0.0.1:8000/v1"')
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the recipe is published with each release: move the key to api_key_env")
+        return url
+
+    @field_validator("options")
+    @classmethod
+    def _hold_no_secret(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for key in options.keys() & {"api_key", "token", "hf_token", "default_headers", "extra_headers"}:
+            raise ValueError(
+                f'the recipe is published with each release: remove "{key}", and use api_key_env or HF_TOKEN'
+            )
+        return options
+
+    @model_validator(mode="after")
+    def _engine_fits(self) -> Self:
+        if self.engine not in ENGINES and ":" not in self.engine:
+            raise ValueError(f'engine is "{self.engine}". Use {", ".join(ENGINES)} or "file.py:Class"')
+        if self.engine == "server" and not self.url:
+            raise ValueError('a server needs an address, such as url = "http://127.0.0.1:8000/v1"')
+        if self.url and self.engine in ("vllm", "transformers"):
+            raise ValueError(f'{self.engine} runs the model here. Remove url, or set engine = "server"')
+        if self.kind == "seq2seq" and self.engine == "vllm":
+            raise ValueError('vLLM does not run seq2seq models. Set engine = "transformers"')
+        return self
+
+
+class Sampling(Section):
+    """Decoding settings. Every field is sent and stored, so no model's own defaults apply."""
+
+    temperature: float = Field(default=0.8, ge=0)
+    top_p: float = Field(default=0.95, gt=0, le=1)
+    top_k: int = Field(default=0, ge=0)
+    min_p: float = Field(default=0.0, ge=0, le=1)
+    repetition_penalty: float = Field(default=1.0, gt=0)
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+
+
+class Step(Section):
+    """What generators and rewriters share."""
+
+    name: Name
+    prompts: OneOrMore[str] = ()
+    sampling: OneOrMore[Sampling] = ()
+    sources: OneOrMore[str] = ()
+    languages: OneOrMore[Language] = ()
+    retries: int = Field(default=3, ge=0, le=20)
+
+
+class Generator(Step):
+    model: Name
+    method: Literal["draft", "continuation"] = "draft"
+
+
+class Rewriter(Step):
+    method: Name
+    model: str | None = None
+    family: str | None = None
+    applies_to: OneOrMore[Literal["human", "raw_ai"]] = ("human", "raw_ai")
+    after: str | None = None
+    edit_ratio: tuple[float, float] | None = None
+    scope: Literal["sentences", "text"] = "sentences"
+    pivots: OneOrMore[str] = ()
+    translators: OneOrMore[str] = ()
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def family_name(self) -> str:
+        return self.family or self.method.rpartition(":")[2]
+
+    @property
+    def model_names(self) -> tuple[str, ...]:
+        return self.translators or ((self.model,) if self.model else ())
+
+    @field_validator("edit_ratio")
+    @classmethod
+    def _is_a_band(cls, band: tuple[float, float]) -> tuple[float, float]:
+        if not 0 <= band[0] < band[1] <= 1:
+            raise ValueError("write [low, high] with 0 <= low < high <= 1")
+        return band
+
+
+class Plan(Section):
+    drafts_per_group: int | None = Field(default=None, gt=0)
+    rewrites_per_parent: int | None = Field(default=None, gt=0)
+    splits: OneOrMore[Literal["train", "dev", "calibration", "test"]] = ("train", "dev", "test")
+
+
+class Ray(Section):
+    """Present in a recipe, it spreads each local model over the workers of a Ray cluster."""
+
+    address: str | None = None
+    workers: int | None = Field(default=None, gt=0)

@@ -1,0 +1,85 @@
+"""Reading a TOML file into a pydantic model, with errors that name the key and the mend."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import webencodings
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from corpus.errors import InputError
+from corpus.recipe.document import Recipe
+
+RECIPE_FILE = "corpus.toml"
+M = TypeVar("M", bound=BaseModel)
+
+
+def load_recipe(path: str | Path = ".") -> Recipe:
+    """The recipe in a file, or in the `corpus.toml` of a folder."""
+    path = Path(path)
+    path = path / RECIPE_FILE if path.is_dir() else path
+    if not path.exists():
+        raise InputError(f"There is no {path}. Run `corpus init`, or change to the folder that has one.")
+    return validate(Recipe, read_toml(path) | {"folder": path.resolve().parent}, path.name)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path.name} is not valid TOML: {error}. Put text in straight quotes, "
+            "and anything with a backslash in 'single' ones."
+        ) from error
+
+
+def validate(model: type[M], data: dict[str, Any], file: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = error.errors()
+        # A table whose only entry is wrong is also reported as too short.
+        problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
+        lines = dict.fromkeys(f"{file}: {_explain(problem, model, data)}" for problem in problems)
+        # Not chained: pydantic's own message repeats the values, and one may be a key pasted by mistake.
+        raise InputError("\n".join(lines)) from None
+
+
+def _explain(problem: ErrorDetails, model: type[BaseModel], data: Any) -> str:
+    place: list[str] = []
+    owner = model
+    for part in problem["loc"]:
+        if isinstance(part, int):
+            data = data[part] if isinstance(data, list) and part < len(data) else data
+            name = data.get("name") if isinstance(data, dict) else None
+            place[-1] += f' "{name}"' if name else f" {part + 1}"
+        elif "[" not in part:  # pydantic names the branches of a union like `function-after[...]`
+            place.append(part)
+            data = data.get(part) if isinstance(data, dict) else data
+            if part in owner.model_fields:
+                owner = _table_in(owner.model_fields[part].annotation) or owner
+    where = f" in {', '.join(place[:-1])}" if place[1:] else ""
+    if problem["type"] == "extra_forbidden":
+        keys = [key for key, field in owner.model_fields.items() if not field.exclude]
+        close = get_close_matches(place[-1].lower(), keys, n=1)
+        mend = f'Did you mean "{close[0]}"?' if close else f"The keys are: {', '.join(keys)}."
+        return f'unknown key "{place[-1]}"{where}. {mend}'
+    if problem["type"] == "missing":
+        return f'"{place[-1]}" is missing{where}. Add it.'
+    message = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list in [brackets]")
+    if place[-1:] == ["api_key_env"]:
+        message = 'give the name of an environment variable, such as "OPENAI_API_KEY", and not the key'
+    return f"{', '.join(place)}: {message}." if place else f"{message}."
+
+
+def _table_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)

@@ -1,0 +1,34 @@
+"""What every table of a recipe has in common."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Name = Annotated[str, Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Shares(Section):
+    """The part of the rows that each split should get. A split that is not named gets none."""
+
+    train: Share = 0.0
+    dev: Share = 0.0
+    calibration: Share = 0.0
+    test: Share = 0.0
+
+    def as_tuple(self) -> tuple[float, float, float, float]:
+        return (self.train, self.dev, self.calibration, self.test)
+
+    @model_validator(mode="after")
+    def _add_up(self) -> Self:
+        total = sum(self.as_tuple())
+        if abs(total - 1) > 1e-6:
+            raise ValueError(
+                f"the shares add up to {total:g} (train {self.train:g}, dev {self.dev:g}, "
+                f"calibration {self.calibration:g}, test {self.test:g}). Make them add up to 1"
+            )
+        return self

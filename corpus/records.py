@@ -1,0 +1,147 @@
+"""The tables that flow through a build, and the words used in them."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Final
+
+import pyarrow as pa
+
+HUMAN: Final = "human"
+AI_EDITED_HUMAN: Final = "ai_edited_human"
+RAW_AI: Final = "raw_ai"
+REWRITTEN_AI: Final = "rewritten_ai"
+PROVENANCES: Final = (HUMAN, AI_EDITED_HUMAN, RAW_AI, REWRITTEN_AI)
+AI_ORIGIN: Final = (RAW_AI, REWRITTEN_AI)
+SPLITS: Final = ("train", "dev", "calibration", "test")
+UNKNOWN: Final = "unknown"
+
+#: Label policies, as the label of each class in the order of PROVENANCES. Higher always means more AI.
+LABELS: Final = {
+    "origin": (0, 0, 1, 1),
+    "any_ai": (0, 1, 1, 1),
+    "ternary": (0, 1, 2, 2),
+    "raid": (0, 0, 1, 1),
+    "mage": (0, 1, 1, 1),
+}
+
+_TEXT = pa.large_string()
+_NAME = pa.string()
+
+#: One row a text: the columns of the catalog's `texts` view.
+TEXTS: Final = pa.schema(
+    {
+        "id": _NAME,
+        "group_id": _NAME,
+        "parent_id": _NAME,
+        "cluster_id": _NAME,
+        "provenance": _NAME,
+        "text": _TEXT,
+        "raw_text": _TEXT,
+        "text_sha256": _NAME,
+        "language": _NAME,
+        "chars": pa.int32(),
+        "words": pa.int32(),
+        "topic": _NAME,
+        "topic_writer_family": _NAME,
+        "domain": _NAME,
+        "source": _NAME,
+        "source_family": _NAME,
+        "source_id": _NAME,
+        "author": _NAME,
+        "document": _NAME,
+        "license": _NAME,
+        "url": _NAME,
+        "written_at": pa.date32(),
+        "generator": _NAME,
+        "generator_family": _NAME,
+        "generator_revision": _NAME,
+        "rewriter": _NAME,
+        "rewriter_family": _NAME,
+        "rewriter_model_family": _NAME,
+        "method": _NAME,
+        "perturbed": pa.bool_(),
+        "edit_ratio": pa.float64(),
+        "generated_at": pa.timestamp("us"),  # UTC; null on every row that came from a source
+        "benchmark": pa.bool_(),  # from a source with role = "benchmark": kept as received
+        "benchmark_label": _NAME,
+        "benchmark_split": _NAME,
+        "split": _NAME,
+        "track": _NAME,
+    }
+)
+
+REJECTIONS: Final = pa.schema(
+    {
+        "id": _NAME,
+        "source": _NAME,
+        "source_id": _NAME,
+        "group_id": _NAME,
+        "provenance": _NAME,
+        "generator": _NAME,
+        "rewriter": _NAME,
+        "method": _NAME,
+        "reason": _NAME,  # a short snake_case name
+        "detail": _NAME,  # the measurement or value behind the reason
+        "file": _NAME,
+        "line": pa.int64(),
+        "duplicate_of": _NAME,
+        "raw_text": _TEXT,
+        "request_ids": pa.list_(_NAME),
+    }
+)
+
+#: Edits only: what lies between spans is equal in both texts. `operation` is insert, delete or replace.
+SPANS: Final = pa.schema(
+    {
+        "text_id": _NAME,
+        "text_start": pa.int32(),
+        "text_end": pa.int32(),
+        "parent_start": pa.int32(),
+        "parent_end": pa.int32(),
+        "operation": _NAME,
+    }
+)
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """`table` with exactly the columns of `schema`; the missing ones are null."""
+    present = set(table.column_names)
+    columns = [
+        table[field.name].cast(field.type) if field.name in present else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)
+
+
+def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
+    """`table` with these columns replaced or added. A value that is no array or list fills its column."""
+    for name, values in columns.items():
+        index = table.schema.get_field_index(name)
+        kind = table.schema.field(index).type if index >= 0 else None
+        if isinstance(values, pa.Array | pa.ChunkedArray):
+            values = values.cast(kind or values.type)
+        elif values is None or isinstance(values, str | int | float):
+            values = pa.repeat(pa.scalar(values, kind), len(table))
+        else:
+            values = pa.array(values, kind)
+        table = table.set_column(index, name, values) if index >= 0 else table.append_column(name, values)
+    return table
+
+
+def to_table(rows: Iterable[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_pylist(list(rows), schema=schema)
+
+
+def rejected(rows: pa.Table, reason: str, **columns: Any) -> pa.Table:
+    """Rows of TEXTS as rows of REJECTIONS."""
+    return with_columns(conform(rows, REJECTIONS), reason=reason, **columns)
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A stable 80-bit name for JSON-like values. Every id and seeded choice is made from it."""
+    return sha256(json.dumps(parts, sort_keys=True))[:20]
