@@ -1,0 +1,155 @@
+"""An inverted index of sketches: for a hash, the ranks of the texts that have it as a probe."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus.splits.shingles import HASH_LIMIT, holds
+from corpus.splits.sketches import Rule, Sketches, hits_needed
+from corpus.thai.key import Array, kernel
+
+_BAND_SHIFT = 54
+_BANDS = HASH_LIMIT >> _BAND_SHIFT
+_COMMON = 32
+
+
+class Postings(NamedTuple):
+    """Sorted words, each a probe whose low bits (`rank_mask`) give way to its text's rank; then a sentinel."""
+
+    entries: Array
+    rank_mask: int
+    needed: Array  # by rank: a longer text that hits fewer of its entries cannot hold it
+    spare: Array  # by rank: how many more of its entries may be left out
+
+    def lists(self, shortest: int) -> Array:
+        """The start and end of each probe's entries, where it has at least `shortest`."""
+        return _long_lists(self.entries, self.rank_mask, shortest).reshape(-1, 2)
+
+
+class Index(NamedTuple):
+    """Postings behind a filter of one bit a cell. Probes are mostly small hashes, so each band of hashes gets cells in
+    proportion to its entries, and most look-ups fall in sparse bands that stay in the processor's cache."""
+
+    entries: Array
+    rank_mask: int
+    needed: Array
+    bands: Array  # each band's first word of `bits`
+    bits: Array
+    starts: Array  # each word's first entry
+
+
+def post(sketches: Sketches, ranks: Array, rule: Rule, ignored: Array) -> Postings:
+    """The postings of the texts at `ranks`, without the hashes in the set `ignored`."""
+    rank_mask = (1 << len(sketches.sizes).bit_length()) - 1
+    entries = np.empty(len(ranks) * rule.probes + 1, np.int64)
+    needed, spare = np.zeros((2, len(sketches.sizes)), np.int16)
+    entries = entries[: _post(sketches, ranks, rule, ignored, Postings(entries, rank_mask, needed, spare))]
+    entries.sort()
+    return Postings(entries, rank_mask, needed, spare)
+
+
+def index_of(postings: Postings) -> Index:
+    """Index the postings, which it uses up.
+
+    Scanning the lists of stock phrases would take quadratic time. So each text leaves out its commonest probes and
+    asks for as many hits fewer, which loses no pair.
+    """
+    lists = postings.lists(_COMMON)
+    commonest_first = lists[np.argsort(lists[:, 0] - lists[:, 1], kind="stable")]
+    entries = postings.entries[: _thin(postings, commonest_first)]
+    counts = np.diff(np.searchsorted(entries, np.arange(_BANDS + 1) << _BAND_SHIFT))
+    bands = np.concatenate(([0], np.cumsum(counts // 2 + 1)))
+    bits, starts = np.zeros(bands[-1], np.int64), np.empty(bands[-1] + 1, np.uint32)
+    index = Index(entries, postings.rank_mask, postings.needed, bands, bits, starts)
+    _fill(index)
+    return index
+
+
+@kernel
+def _post(sketches: Sketches, ranks: Array, rule: Rule, ignored: Array, postings: Postings) -> int:
+    entries, count = postings.entries, 0
+    for rank in ranks:
+        hits, own_hits = hits_needed(rule, sketches.sizes[rank])
+        for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
+            if holds(ignored, probe):
+                hits -= 1
+            else:
+                entries[count] = probe & ~postings.rank_mask | rank
+                count += 1
+        postings.needed[rank] = max(hits, own_hits)
+        postings.spare[rank] = max(hits - own_hits, 0)
+    entries[count] = HASH_LIMIT
+    return count + 1
+
+
+@kernel
+def _long_lists(entries: Array, rank_mask: int, shortest: int) -> Array:
+    edges = np.empty(2 * (len(entries) // shortest), np.int64)
+    start = count = 0
+    for at in range(len(entries)):
+        if entries[at] ^ entries[start] > rank_mask:
+            if at - start >= shortest:
+                edges[count], edges[count + 1] = start, at
+                count += 2
+            start = at
+    return edges[:count]
+
+
+@kernel
+def _thin(postings: Postings, lists: Array) -> int:
+    entries = postings.entries
+    for which in range(len(lists)):
+        for at in range(lists[which, 0], lists[which, 1]):
+            rank = entries[at] & postings.rank_mask
+            if postings.spare[rank]:
+                postings.spare[rank] -= 1
+                postings.needed[rank] -= 1
+                entries[at] = -1
+    count = 0
+    for entry in entries:
+        entries[count] = entry
+        count += entry >= 0
+    return count
+
+
+@kernel
+def _cell(bands: Array, prefix: int) -> int:
+    band = np.uint64(prefix >> _BAND_SHIFT)
+    first, words = bands[band], bands[band + np.uint64(1)] - bands[band]
+    return int((first << 6) + ((prefix >> (_BAND_SHIFT - 30) & 0x3FFFFFFF) * words >> 24))
+
+
+@kernel
+def _fill(index: Index) -> None:
+    entries, bands, bits, starts = index.entries, index.bands, index.bits, index.starts
+    word = 0
+    for at in range(len(entries) - 1):
+        cell = _cell(bands, entries[at] & ~index.rank_mask)
+        bits[cell >> 6] |= 1 << (cell & 63)
+        while word <= cell >> 6:
+            starts[word] = at
+            word += 1
+    for rest in range(word, len(starts)):
+        starts[rest] = len(entries) - 1
+
+
+@kernel
+def look_up(index: Index, hashes: Array, rank: int, found: Array) -> Array:
+    """One more than the start of each list that `hashes` hit and that has an entry before `rank`, in `found`."""
+    entries, bands, bits, starts = index.entries, index.bands, index.bits, index.starts
+    passed = 0
+    for value in hashes:  # free of branches, so that the processor overlaps the cache misses
+        prefix = value & ~index.rank_mask
+        cell = _cell(bands, prefix)
+        found[np.uint64(passed)] = prefix
+        passed += bits[np.uint64(cell >> 6)] >> (cell & 63) & 1
+    count = 0
+    for prefix in found[:passed]:
+        word = _cell(bands, prefix) >> 6
+        low, high = np.int64(starts[word]), np.int64(starts[word + 1])
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if entries[middle] < prefix else (low, middle)
+        found[count] = low + 1
+        count += entries[low] - prefix < rank
+    return found[:count]

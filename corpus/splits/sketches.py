@@ -1,0 +1,142 @@
+"""Bottom-k MinHash sketches: each text's smallest shingle hashes, which are a random sample of its shingles."""
+
+import math
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus.splits.shingles import (
+    HASH_LIMIT,
+    Texts,
+    hash_shingles,
+    hash_whole,
+    in_parallel,
+    make_set,
+    read_bytes,
+    read_key,
+    set_size,
+)
+from corpus.thai.key import Array, kernel
+
+#: The greatest chance that a pair exactly at the threshold is missed.
+MISS = 1e-5
+#: The same, for a pair that reaches the threshold only with the help of boilerplate.
+MISS_WITH_BOILERPLATE = 1e-3
+_EXPECTED_HITS = 25.6
+
+
+class Rule(NamedTuple):
+    """When a text is in a longer one: the longer holds `containment` of its shingles, and `own_containment` of them
+    without counting boilerplate. Only pairs that have `hits` and `own_hits` of the sketch are compared."""
+
+    containment: float
+    own_containment: float
+    probes: int
+    hits: int
+    own_hits: int
+
+    @classmethod
+    def at(cls, containment: float) -> "Rule":
+        probes, own = math.ceil(_EXPECTED_HITS / containment), containment / 2
+        hits = _safe_hits(probes, containment, MISS)
+        return cls(containment, own, probes, hits, _safe_hits(probes, own, MISS_WITH_BOILERPLATE))
+
+
+def _safe_hits(probes: int, share: float, miss: float) -> int:
+    """The most hits that can be asked of `probes` draws, each a hit with chance `share`, failing at most `miss`."""
+    chances = (math.comb(probes, n) * share**n * (1 - share) ** (probes - n) for n in range(probes + 1))
+    return sum(total <= miss for total in accumulate(chances))
+
+
+@kernel
+def at_least(share: float, size: int) -> int:
+    """The fewest of `size` things that make up `share` of them."""
+    return max(math.ceil(share * size - 1e-9), 1)
+
+
+@kernel
+def hits_needed(rule: Rule, size: int) -> tuple[int, int]:
+    """The sketch of a text with few shingles holds them all, so nothing is left to chance."""
+    if size > rule.probes:
+        return rule.hits, rule.own_hits
+    return min(rule.hits, at_least(rule.containment, size)), min(
+        rule.own_hits, at_least(rule.own_containment, size)
+    )
+
+
+class Sketches(NamedTuple):
+    """Texts by rank: fewest shingles first, and then by content, so that nothing depends on the order of rows."""
+
+    texts: Texts
+    sizes: Array  # distinct shingles
+    digests: Array  # equal for equal keys
+    positions: Array  # in the texts as they were given, and in `probes`, which is too large to reorder
+    probes: Array
+
+
+def sketch(texts: Texts, rule: Rule) -> Sketches:
+    count = len(texts.lengths)
+    probes = np.zeros((count, rule.probes), np.int64)
+    sizes, digests, spellings = np.empty((3, count), np.int64)
+    in_parallel(
+        lambda start, stop: _sketch(texts, start, stop, probes, sizes, digests, spellings), texts.lengths
+    )
+    order = np.lexsort((spellings, digests, sizes))
+    return Sketches(texts.take(order), sizes[order], digests[order], order, probes)
+
+
+@kernel
+def longest(texts: Texts, start: int, stop: int) -> int:
+    """The size of a buffer for the key or the hashes of any of these texts."""
+    most = 0
+    for row in range(start, stop):
+        most = max(most, texts.lengths[row])
+    return most + 1
+
+
+@kernel
+def _sketch(
+    texts: Texts, start: int, stop: int, probes: Array, sizes: Array, digests: Array, spellings: Array
+) -> None:
+    room = longest(texts, start, stop)
+    key, buffer, space = (
+        np.empty(room, np.int32),
+        np.empty(room, np.int64),
+        np.empty(set_size(room), np.int64),
+    )
+    for row in range(start, stop):
+        length = read_key(texts, row, key)
+        hashes = hash_shingles(key, length, texts.shingle, buffer)
+        data = read_bytes(texts, row)
+        spellings[row] = _checksum(data)
+        # Texts with no letters at all have nothing in common but that.
+        digests[row] = hash_whole(key[:length]) if length else -hash_whole(data)
+        _, sizes[row] = make_set(hashes, space)
+        _keep_smallest(hashes[: sizes[row]], probes[row])
+
+
+@kernel
+def _checksum(data: Array) -> int:
+    """Only breaks ties between texts of one key, so it is made to be vectorised and not to be strong."""
+    total = np.uint32(0)
+    for at in range(len(data)):
+        total = np.uint32(total + np.uint32(data[at]) * np.uint32(at * at + 1))
+    return int(total)
+
+
+@kernel
+def _keep_smallest(hashes: Array, smallest: Array) -> None:
+    wanted, count = min(len(smallest), len(hashes)), 0
+    cutoff = 1.3 * HASH_LIMIT * wanted / max(len(hashes), 1)
+    while count < wanted:
+        count, limit = 0, int(min(cutoff, float(HASH_LIMIT)))
+        for value in hashes:
+            if value < limit and (count < wanted or value < smallest[wanted - 1]):
+                count = min(count + 1, wanted)
+                at = np.uint64(count - 1)
+                while at and smallest[at - np.uint64(1)] > value:
+                    smallest[at] = smallest[at - np.uint64(1)]
+                    at -= np.uint64(1)
+                smallest[at] = value
+        cutoff *= 2

@@ -1,0 +1,146 @@
+"""The matching key: what is left of a text once everything that can disguise a copy is folded away.
+
+Kernels in `corpus.splits` compile these functions into themselves, and numba's cache notices only changes to a
+kernel's own file. After editing a kernel, delete the `*.nbi` files under `__pycache__`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CODE_POINTS = 0x110000
+
+# Lower case only, and each stands for its capital too: "в" is here because "В" looks like "B".
+_LOOK_ALIKES = {
+    "a": "аαɑ", "b": "вβьꮟᏼ", "c": "сϲϛꮯ", "d": "ԁժꭰ", "e": "еεєҽꭼ", "f": "ϝք", "g": "ɡԍցꮐ", "h": "нηһհꮋ",
+    "i": "іιıɩӏꭵ", "j": "јϳȷꭻ", "k": "кκĸꮶ", "l": "ǀꮮ", "m": "мμꮇ", "n": "νпոռ", "o": "оοσօ", "p": "рρꮲ",
+    "q": "ԛզ", "r": "гꭱ", "s": "ѕꮪ", "t": "тτꭲ", "u": "ս", "v": "ѵꮩ", "w": "ԝѡωաꮃ", "x": "хχ", "y": "уυүγ",
+    "z": "ζꮓ",
+}  # fmt: skip
+_LATIN = {fake.casefold(): letter for letter, fakes in _LOOK_ALIKES.items() for fake in fakes}
+_SHIFTED_THAI = bytes.fromhex("10 34353637 48494a4b4c 48494a4b4c 0d 31 4d 47 48494a4b4c 38393a")
+_BEFORE_CASE = str.maketrans(
+    # Letters whose two cases imitate different Latin ones, or which normalisation would disguise again.
+    dict(zip("νυϲϹ", "vucc", strict=True))
+    # The glyphs that PDFs use for shifted Thai marks.
+    | {chr(0xF700 + glyph): chr(0x0E00 + letter) for glyph, letter in enumerate(_SHIFTED_THAI)}
+    # Fillers are letters by category, but invisible.
+    | dict.fromkeys("\u115f\u1160\u3164\uffa0", "")
+)
+_DECORATED_LATIN = re.compile(r"LATIN (?:SMALL LETTER|LETTER SMALL CAPITAL) ([A-Z])(?: WITH .*)?")
+_THAI_FIRST, _THAI_LAST, _SARA_AA, _SARA_E, _SARA_AE = 0x0E01, 0x0E4E, 0x0E32, 0x0E40, 0x0E41
+
+
+def kernel(function: Function) -> Function:
+    """Compile to machine code that runs without the interpreter lock, and keep it on disk."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def matching_key(text: str) -> str:
+    """The letters and digits of `text`, whatever their case, accents, width, script of disguise or Thai mark order."""
+    data = np.frombuffer(bytearray(text.encode(errors="ignore")), np.uint8)
+    key = np.empty(len(data) + 1, np.int32)
+    return key[: fold(data, folding_table(map(ord, set(text))), key)].tobytes().decode("utf-32-le")
+
+
+def folding_table(code_points: Iterable[int]) -> Array:
+    """What `fold` writes for each of these code points: 0 for nothing, a code point, or minus the place in the
+    table of a zero-terminated run of them."""
+    folded = {point: _fold_character(chr(point)) for point in code_points}
+    table = np.zeros(CODE_POINTS + 5 * len(folded), np.int32)
+    free = CODE_POINTS
+    for point, letters in folded.items():
+        if len(letters) == 1:
+            table[point] = ord(letters)
+        elif letters:
+            table[point] = -free
+            table[free : free + len(letters)] = list(map(ord, letters))
+            free += len(letters) + 1
+    return table
+
+
+@cache
+def _fold_character(character: str) -> str:
+    plain = unicodedata.normalize("NFKD", character.translate(_BEFORE_CASE)).casefold()
+    letters = "".join(map(_base_letter, unicodedata.normalize("NFKD", plain)))
+    # A key never has more letters than its text has bytes, which is how buffers are sized.
+    return letters[: len(character.encode(errors="ignore"))]
+
+
+def _base_letter(character: str) -> str:
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if category[0] not in "LMN" or name.startswith(("COMBINING", "MODIFIER")) or "VARIATION SELECTOR" in name:
+        return ""
+    decorated = _DECORATED_LATIN.fullmatch(name)
+    return decorated[1].lower() if decorated else _LATIN.get(character, character)
+
+
+@kernel
+def decode(data: Array, at: int) -> tuple[int, int]:
+    """The code point whose UTF-8 form starts at `at` and is longer than a byte, and where the next one starts."""
+    lead, second = int(data[at]), int(data[at + 1]) & 63
+    if lead < 0xE0:
+        return (lead & 31) << 6 | second, at + 2
+    third = int(data[at + 2]) & 63
+    if lead < 0xF0:
+        return (lead & 15) << 12 | second << 6 | third, at + 3
+    return (lead & 7) << 18 | second << 12 | third << 6 | int(data[at + 3]) & 63, at + 4
+
+
+@kernel
+def fold(data: Array, table: Array, key: Array) -> int:
+    """Write the key of the UTF-8 bytes `data` into `key`, which must be longer than they are; return its length."""
+    length = at = 0
+    while at < len(data):
+        byte = data[np.uint64(at)]
+        if byte < 128:
+            code = table[byte]
+            key[np.uint64(length)] = code
+            length += code != 0
+            at += 1
+            continue
+        point, at = decode(data, at)
+        code = table[point]
+        if code > 0:
+            length = _append(key, length, code)
+        while code < 0 and table[-code]:
+            length = _append(key, length, table[-code])
+            code -= 1
+    return length
+
+
+@kernel
+def _append(key: Array, length: int, code: int) -> int:
+    """Add a letter. Thai marks go in one order, and a Thai letter that is held down counts once."""
+    at = length
+    if _THAI_FIRST <= code <= _THAI_LAST:
+        place = _place(code)
+        while place and at and _place(key[at - 1]) > place:
+            at -= 1
+        if at and key[at - 1] == code:
+            if code == _SARA_E:
+                key[at - 1] = _SARA_AE
+            return length
+        for moved in range(length, at, -1):
+            key[moved] = key[moved - 1]
+    key[at] = code
+    return length + 1
+
+
+@kernel
+def _place(code: int) -> int:
+    """The order of what may follow a Thai consonant; 0 for other letters. SARA AA, half of SARA AM, comes last."""
+    if code == _SARA_AA:
+        return _THAI_LAST + 1
+    return code if code == 0x0E31 or 0x0E34 <= code <= 0x0E3A or 0x0E47 <= code <= _THAI_LAST else 0
