@@ -1,13 +1,18 @@
 """Text in Thai, English and both. Spans are half-open `(start, end)` offsets in code points."""
 
-from corpus.thai.first import canonical, canonical_array, count_words, language, measure, sentences, words
+from corpus.thai.form import canonical, canonical_array
 from corpus.thai.length import LENGTH_EDGES, equivalent_words, length_bucket
+from corpus.thai.measuring import LANGUAGES, count_words, language, measure
 from corpus.thai.packing import cut, pack, passages
+from corpus.thai.scripts import script_shares, switch_points
+from corpus.thai.segmenting import word_list, words
+from corpus.thai.sentence_ends import sentences
 
 #: The version of the canonical form, the segmentation and the length buckets.
 TEXT_RULES = "1"
 
 __all__ = [
+    "LANGUAGES",
     "LENGTH_EDGES",
     "TEXT_RULES",
     "canonical",
@@ -20,6 +25,9 @@ __all__ = [
     "measure",
     "pack",
     "passages",
+    "script_shares",
     "sentences",
+    "switch_points",
+    "word_list",
     "words",
 ]

@@ -1,0 +1,110 @@
+"""The language and the length of a text."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpus.thai.characters import INVISIBLE, LATIN, OTHER_SCRIPT, SPACE, THAI, kinds_in, visible
+from corpus.thai.function_words import ENGLISH, FOREIGN, look_up, word_table
+from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack
+from corpus.thai.scripts import count_letters
+from corpus.thai.segmenting import scan_words, tables_for
+
+LANGUAGES = ("en", "th", "th-en", "other")
+_EN, _TH, _TH_EN, _OTHER = range(4)
+
+_MEASURES = pa.schema({"language": pa.string(), "chars": pa.int32(), "words": pa.int32()})
+_MIN_THAI_SHARE = 0.1
+_MIN_LATIN_SHARE = 0.2
+_SAMPLED_WORDS = 100
+
+
+def language(text: str) -> str:
+    """`en`, `th`, `th-en` (Thai with a fifth or more of its letters Latin) or `other`."""
+    return LANGUAGES[_measure_text(text)[0]]
+
+
+def count_words(text: str) -> int:
+    """The length of `text` in words.
+
+    Spaces are optional in Thai, and writers differ in them, so a Thai text is counted without its spaces.
+    Its count can therefore differ a little from `len(words(text))`, which it equals in other languages.
+    """
+    return _measure_text(text)[1]
+
+
+def measure(texts: Strings) -> pa.Table:
+    """The `language`, `chars` and `words` of each text. A null counts as an empty text."""
+    return pa.Table.from_batches(map_batches(_measure_batch, texts), _MEASURES).combine_chunks()
+
+
+def _measure_text(text: str) -> tuple[int, int]:
+    points = to_points(text)
+    return _measure(points, *tables_for(points), word_table())
+
+
+def _measure_batch(batch: pa.Array) -> pa.RecordBatch:
+    points, offsets = unpack(batch.fill_null("") if batch.null_count else batch)
+    languages, counts = _measure_each(points, offsets, *tables_for(points), word_table())
+    columns = [pa.array(LANGUAGES).take(languages), np.diff(offsets).astype(np.int32), counts]
+    return pa.record_batch(columns, schema=_MEASURES)
+
+
+@kernel
+def _measure_each(
+    points: Array, offsets: Array, kind_of: Array, plain: Array, edges: Array, listed: Array
+) -> tuple[Array, Array]:
+    languages, counts = np.empty(len(offsets) - 1, np.int32), np.empty(len(offsets) - 1, np.int32)
+    for row in range(len(counts)):
+        text = points[offsets[row] : offsets[row + 1]]
+        languages[row], counts[row] = _measure(text, kind_of, plain, edges, listed)
+    return languages, counts
+
+
+@kernel
+def _measure(points: Array, kind_of: Array, plain: Array, edges: Array, listed: Array) -> tuple[int, int]:
+    present = kinds_in(points, kind_of)
+    if present & THAI:
+        unspaced = visible(points, np.int64(INVISIBLE | SPACE), kind_of, plain)[0]
+        thai, latin, other = count_letters(unspaced, kind_of)
+        if thai >= max(other, _MIN_THAI_SHARE * (thai + latin + other)):
+            mixed = latin >= _MIN_LATIN_SHARE * (thai + latin)
+            return _TH_EN if mixed else _TH, _count_unspaced(unspaced, kind_of, edges)
+    if present & (THAI | INVISIBLE):
+        points = visible(points, np.int64(INVISIBLE), kind_of, plain)[0]
+    bounds = scan_words(points, kind_of, edges)
+    return _EN if _is_english(points, bounds, kind_of, listed) else _OTHER, len(bounds) // 2
+
+
+@kernel
+def _count_unspaced(points: Array, kind_of: Array, edges: Array) -> int:
+    """English words have run together here: a run is one word up to 12 letters, and one more for every 5."""
+    bounds = scan_words(points, kind_of, edges)
+    count = 0
+    for index in range(0, len(bounds), 2):
+        start, end = bounds[index], bounds[index + 1]
+        count += 1 if kind_of[points[start]] & THAI else max(1, (end - start - 3) // 5)
+    return count
+
+
+@kernel
+def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> bool:
+    """Latin script is English unless an even sample of its words says otherwise."""
+    latin = other = letters = 0
+    english = foreign = 0.0
+    for index in range(0, len(bounds), 2 * max(1, len(bounds) // (2 * _SAMPLED_WORDS))):
+        start, end = bounds[index], bounds[index + 1]
+        present = highest = 0
+        for place in range(start, end):
+            present |= kind_of[points[place]]
+            highest |= points[place] if kind_of[points[place]] & LATIN else 0
+        if not present & LATIN:
+            other += present & OTHER_SCRIPT != 0
+            continue
+        latin, letters = latin + 1, letters + end - start
+        bits = look_up(listed, points, start, end)
+        # Look-alike letters inside Latin words are a disguise, and must not take a text out of English.
+        english += 1.0 if bits & ENGLISH else 0.5 if present & OTHER_SCRIPT else 0.0
+        foreign += 1.0 if bits & FOREIGN else 0.5 if highest > 0x7F else 0.0
+    if other >= latin or (foreign > english and foreign >= max(1.5, 0.08 * latin)):
+        return False
+    return english > 0 or latin < 60 or letters > 12 * latin

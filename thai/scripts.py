@@ -1,0 +1,69 @@
+"""How much of a text is in each script, and where it changes between them."""
+
+import numpy as np
+
+from corpus.thai.characters import (
+    INVISIBLE,
+    LATIN,
+    LETTER,
+    OTHER_SCRIPT,
+    SPACE,
+    THAI,
+    kinds,
+    plain_forms,
+    visible,
+)
+from corpus.thai.points import Array, kernel, to_points
+from corpus.thai.segmenting import words
+
+_MAX_LINK_LETTERS = 100
+
+
+def script_shares(text: str) -> dict[str, float]:
+    """The share of the letters that are `thai`, `latin` and `other`. Links do not count."""
+    letters = visible(to_points(text), INVISIBLE | SPACE, kinds(), plain_forms())[0]
+    counts = count_letters(letters, kinds())
+    total = max(sum(counts), 1)
+    return {name: count / total for name, count in zip(("thai", "latin", "other"), counts, strict=True)}
+
+
+def switch_points(text: str) -> list[int]:
+    """The start of each word whose script is not that of the word before. Numbers and links have none."""
+    kind_of, points = kinds(), to_points(text)
+    switches, previous = [], 0
+    for start, end in words(text):
+        script = int(np.bitwise_or.reduce(kind_of[points[start:end]])) & LETTER
+        if script and "://" not in text[start:end]:
+            if previous and not script & previous:
+                switches.append(start)
+            previous = script
+    return switches
+
+
+@kernel
+def count_letters(points: Array, kind_of: Array) -> tuple[int, int, int]:
+    """Thai, Latin and other letters, in points that have no spaces.
+
+    Without spaces a link has no clear end, so it takes the Latin letters around it, up to a limit.
+    """
+    thai = latin = other = stretch = links = 0
+    for index in range(len(points)):
+        kind = kind_of[points[index]]
+        if kind & THAI:
+            thai += 1
+            latin += max(0, stretch - links * _MAX_LINK_LETTERS)
+            stretch = links = 0
+        elif kind & LATIN:
+            stretch += 1
+        elif kind & OTHER_SCRIPT:
+            other += 1
+        elif index >= 3:
+            links += _is_link(points[index - 3], points[index - 2], points[index - 1], points[index])
+    return thai, latin + max(0, stretch - links * _MAX_LINK_LETTERS), other
+
+
+@kernel
+def _is_link(first: int, second: int, third: int, last: int) -> bool:
+    if last == ord("."):
+        return first == second == third == ord("w")
+    return last == ord("@") or (second == ord(":") and third == last == ord("/"))

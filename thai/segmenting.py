@@ -1,0 +1,115 @@
+"""Words: text is split by script first, and only runs of Thai letters go to the dictionary."""
+
+import numpy as np
+
+from corpus.thai.characters import (
+    DIGIT,
+    IDEOGRAPH,
+    INVISIBLE,
+    LATIN,
+    LETTER,
+    MARK,
+    OTHER_SCRIPT,
+    SPACE,
+    THAI,
+    kinds,
+    kinds_in,
+    plain_forms,
+    visible,
+)
+from corpus.thai.dictionary import NO_TRIE, split_run, trie
+from corpus.thai.points import Array, Span, kernel, to_points, to_spans
+
+_IN_WORD = LATIN | OTHER_SCRIPT | DIGIT | MARK
+
+
+def words(text: str) -> list[Span]:
+    """The words of `text`, without spaces or punctuation. "don't", "k8s", "3.14" and a link are one each."""
+    return to_spans(word_bounds(to_points(text)))
+
+
+def word_list(text: str) -> list[str]:
+    """The words of `text` as strings."""
+    offsets = iter(word_bounds(to_points(text)).tolist())
+    return [text[start : next(offsets)] for start in offsets]
+
+
+def word_bounds(points: Array) -> Array:
+    """The starts and ends of the words, alternating."""
+    return _word_bounds(points, *tables_for(points))
+
+
+def tables_for(points: Array) -> tuple[Array, Array, Array]:
+    """The tables that the kernels need for these points. The dictionary loads at the first Thai letter."""
+    return kinds(), plain_forms(), trie() if kinds_in(points, kinds()) & THAI else NO_TRIE
+
+
+@kernel
+def _word_bounds(points: Array, kind_of: Array, plain: Array, edges: Array) -> Array:
+    if not kinds_in(points, kind_of) & (THAI | INVISIBLE):
+        return scan_words(points, kind_of, edges)
+    seen, origins = visible(points, np.int64(INVISIBLE), kind_of, plain)
+    bounds = scan_words(seen, kind_of, edges)
+    for index in range(len(bounds)):
+        bounds[index] = origins[bounds[index]]
+        while index % 2 and kind_of[points[bounds[index] - 1]] & INVISIBLE:
+            bounds[index] -= 1
+    return bounds
+
+
+@kernel
+def scan_words(points: Array, kind_of: Array, edges: Array) -> Array:
+    """`word_bounds` of points that hold nothing invisible."""
+    bounds = np.empty(2 * len(points), np.int64)
+    size = index = 0
+    while index < len(points):
+        start, kind = index, kind_of[points[np.uint64(index)]]
+        index += 1
+        if not kind & (LETTER | DIGIT) or points[start] in (0x0E46, 0x0E2F):
+            continue
+        if kind & THAI:
+            while index < len(points) and kind_of[points[index]] & THAI:
+                index += 1
+            size = split_run(points[start:index], start, edges, bounds, size)
+            continue
+        while index < len(points) and not kind & IDEOGRAPH:
+            following = kind_of[points[np.uint64(index)]]
+            if following & _IN_WORD and not following & (THAI | IDEOGRAPH):
+                index += 1
+                continue
+            if following & SPACE:
+                break
+            joined = _past_joiner(points, index, kind_of)
+            if joined == index:
+                break
+            index = joined
+        bounds[size], bounds[size + 1] = start, index
+        size += 2
+    return bounds[:size]
+
+
+@kernel
+def _past_joiner(points: Array, index: int, kind_of: Array) -> int:
+    """Where the word goes on, if the punctuation at `index` is inside it; else `index`."""
+    if index + 1 >= len(points):
+        return index
+    point, before, after = points[index], kind_of[points[index - 1]], kind_of[points[index + 1]]
+    if point == ord(":") and index + 2 < len(points) and points[index + 1] == points[index + 2] == ord("/"):
+        return _link_end(points, index, kind_of)
+    if point in (ord("'"), ord("’"), ord("-"), ord("‐"), ord("‑"), ord("–"), ord("_")):
+        joins = after & _IN_WORD and not after & (THAI | IDEOGRAPH)
+    elif point in (ord("."), ord(","), ord(":")) and before & after & DIGIT:
+        joins = True
+    else:  # the inner stops of "U.S." and "e.g."
+        joins = before & after & LATIN and index + 2 < len(points) and point == points[index + 2] == ord(".")
+    return index + 1 if joins else index
+
+
+@kernel
+def _link_end(points: Array, index: int, kind_of: Array) -> int:
+    end = index
+    while index < len(points) and 32 < points[index] < 127 and points[index] not in (34, 60, 62):
+        index += 1
+        if kind_of[points[index - 1]] & _IN_WORD:
+            end = index
+    return end

@@ -1,0 +1,73 @@
+"""HTML: telling tags from prose such as `List<String>` and `a<b`, and keeping what a reader would see."""
+
+import html
+import re
+from html.entities import html5
+
+_BLOCKS = frozenset(
+    """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure
+    footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main ol option p pre section summary table
+    tbody td tfoot th thead tr ul""".split()  # noqa: SIM905
+)
+_INLINE = frozenset(
+    """a abbr b big cite code col del em font i img input ins kbd label link mark meta q s samp small source
+    span strike strong sub sup tt u var wbr""".split()  # noqa: SIM905
+)
+_RAW_TEXT = frozenset({"script", "style", "title"})
+_UNSEEN = frozenset({"nav", "noscript", "svg", "template", "iframe", "button", "select"})
+
+_ATTRIBUTES = r"""(?:\s(?:=\s?"[^"<]*+"|=\s?'[^'<]*+'|[^<>])*+)?"""
+_TAG = re.compile(rf"<(?:(/?)([A-Za-z][\w:-]*+)({_ATTRIBUTES}/?)>|(?!!--|!(?i:doctype)|\?xml))")
+_CLOSING = re.compile(r"</([A-Za-z][\w:-]*+)\s?>")
+_EVIDENCE = re.compile(
+    r"<(?:/[a-z][\w:-]*+\s?>|[bh]r\s?/?>|!--|!doctype\s|(?:a|img|div|span|p|font)\s[\w-]++=[\"'\w]"
+    r"|[a-z][\w-]*+\s[^<>]*+(?<=/)>|(?<![^\n]<)(?:p|li)>)",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,31};)")
+
+
+def strip_evident_tags(text: str) -> str:
+    """`strip_tags` if the text holds something that only HTML does, such as a closing tag."""
+    return strip_tags(text) if _EVIDENCE.search(text) else text
+
+
+def strip_tags(text: str) -> str:
+    """The text that a browser would show, a block a line, and anything in angle brackets that is no tag."""
+    closed = {name.lower() for name in _CLOSING.findall(text)}
+    last_comment_end = text.rfind("-->") + 1
+    text = text[:last_comment_end] + text[last_comment_end:].replace("<!--", "&lt;!--")
+    flat = _TAG.sub(lambda tag: _flatten(tag, closed), text)
+    if "<" not in flat:
+        return decode_entities(flat)
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(flat)
+    page.strip_tags(list(_RAW_TEXT))
+    return page.text()
+
+
+def decode_entities(text: str) -> str:
+    """Only whole entities count, so "AT&T" and "?a=1&copy=2" stay. Twice-escaped ones are decoded too."""
+    return _ENTITY.sub(_character, text)
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[1]
+    return html.unescape(f"&{name}") if name[0] == "#" else html5.get(name, f"&{name}")
+
+
+def _flatten(tag: re.Match[str], closed: set[str]) -> str:
+    """What the parser gets for a tag. Nesting is taken out, because its time is quadratic in depth."""
+    slash, name, attributes = tag.groups("")
+    name = name.lower()
+    if name in closed:
+        if name in _RAW_TEXT:
+            return f"<{slash}{name}>"
+        if name in _UNSEEN and not attributes.endswith("/"):
+            return f"<{slash}template>"
+    elif not attributes.endswith("/"):
+        known = name in _BLOCKS or name in _INLINE
+        if not known or (attributes.strip() and "=" not in attributes):
+            return "&lt;" + tag[0][1:]
+    return "\n" if name in _BLOCKS else ""

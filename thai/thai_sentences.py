@@ -1,0 +1,122 @@
+"""Which spaces end a Thai sentence: PyThaiNLP's crfcut model proposes, and rules of grammar veto."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from corpus.thai.dictionary import pythainlp_file
+from corpus.thai.points import Span
+from corpus.thai.segmenting import words
+
+_NEVER_FIRST = frozenset(
+    """และ หรือ ซึ่ง ที่ ของ ว่า เพื่อ เพื่อให้ โดย ได้แก่ เช่น คือ จึง ก็ กับ แก่ ต่อ ถึง จน จะ ได้ เป็น ให้ ไป มา อยู่ แล้ว
+    นั้น รวมทั้ง รวมถึง ตลอดจน พร้อม พร้อมทั้ง อาทิ เป็นต้น กล่าว ครับ ค่ะ คะ นะ ๆ ฯลฯ , ; : ) ] - .""".split()  # noqa: SIM905
+)
+_NEVER_LAST = frozenset(
+    """และ หรือ แต่ ซึ่ง ที่ ของ ว่า เพื่อ โดย ได้แก่ เช่น คือ จึง ก็ กับ แก่ ใน จาก ถึง จะ เป็น ถ้า หาก เมื่อ เพราะ เนื่องจาก
+    อาทิ นาย นาง นางสาว กล่าวว่า บอกว่า ดังนั้น อย่างไรก็ตาม นอกจากนี้ ทั้งนี้ , ; : ( [ -""".split()  # noqa: SIM905
+)
+_FINAL_PARTICLES = frozenset({"ครับ", "ค่ะ", "คะ", "นะคะ", "นะครับ", "เป็นต้น"})
+_MIN_WORDS = 5
+_MAX_WORDS = 80
+_MAX_BRACKET = 200
+_PADDING = ["xxpad"] * 2
+_THAI = re.compile("[ก-๎]")
+_FULL_WORD = re.compile("(?=.*[ะ-ไ])[ก-๎]{3,}")
+_BETWEEN_WORDS = re.compile(r"\s+|\S")
+_BRACKETED = re.compile(rf'\([^()]{{0,{_MAX_BRACKET}}}\)|“[^“”]{{0,80}}”|"(?<!\S.)[^"]{{0,80}}"')
+_tagging = threading.Lock()
+
+
+def split_at_spaces(text: str) -> list[Span]:
+    """The sentences of a stretch that has no space at either end, and no sentence end but spaces."""
+    spans, counts = _tokens(text)
+    tokens = [" " if text[start].isspace() else text[start:end] for start, end in spans]
+    enclosed = {index for match in _BRACKETED.finditer(text) for index in range(*match.span())}
+    gaps = [
+        index
+        for index, token in enumerate(tokens[:-1])
+        if token == " " and index and spans[index][0] not in enclosed and _may_end(tokens, index)
+    ]
+    cuts = _choose([(_probability(tokens, gap), gap) for gap in gaps], counts)
+    edges = [(0, 0), *(spans[gap] for gap in cuts), (len(text), len(text))]
+    return [(before[1], after[0]) for before, after in pairwise(edges)]
+
+
+def _tokens(text: str) -> tuple[list[Span], list[int]]:
+    """Words, punctuation and spaces, and how many words come before each of them and before the end."""
+    spans: list[Span] = []
+    counts: list[int] = []
+    position = 0
+    for count, (start, end) in enumerate([*words(text), (len(text), len(text))]):
+        if position < start:
+            spans += [match.span() for match in _BETWEEN_WORDS.finditer(text, position, start)]
+        spans.append((start, end))
+        counts += [count] * (len(spans) - len(counts))
+        position = end
+    return spans[:-1], counts
+
+
+def _may_end(tokens: list[str], gap: int) -> bool:
+    before, after = tokens[gap - 1], tokens[gap + 1]
+    if before == ".":  # a full stop, not the one of "ดร." or "พ.ศ."
+        return gap > 1 and _FULL_WORD.fullmatch(tokens[gap - 2]) is not None and not after[0].isdigit()
+    if before in _NEVER_LAST or after in _NEVER_FIRST or after == "(" or after[0].isdigit():
+        return False
+    return not before[-1].isdigit() and any(map(_THAI.match, tokens[max(0, gap - 2) : gap + 2]))
+
+
+def _choose(gaps: list[tuple[float, int]], counts: list[int]) -> Iterator[int]:
+    """The likely gaps that leave no stub, and in an over-long sentence the likeliest of the rest."""
+    start, best = 0, None
+    for probability, gap in gaps:
+        if best and counts[gap] - start > _MAX_WORDS:
+            yield best[1]
+            start, best = counts[best[1]], None
+        if min(counts[gap] - start, counts[-1] - counts[gap]) < _MIN_WORDS:
+            continue
+        if probability >= 0.5:
+            yield gap
+            start, best = counts[gap], None
+        elif best is None or probability >= best[0]:
+            best = probability, gap
+
+
+def _probability(tokens: list[str], gap: int) -> float:
+    """The model's belief that a space ends a sentence. Only spaces are scored: that is most of the speed."""
+    if tokens[gap - 1] == "." or tokens[gap - 1] in _FINAL_PARTICLES:
+        return 1.0
+    tagger, enders, starters = _model()
+    window = (_PADDING + tokens[max(0, gap - 2) : gap])[-2:] + (tokens[gap : gap + 3] + _PADDING)[:3]
+    views = {
+        "word": [token.encode(errors="ignore").decode() for token in window],
+        "ender": ["ender" if token in enders else "normal" for token in window],
+        "starter": ["starter" if token in starters else "normal" for token in window],
+    }
+    features = ["bias"] + [
+        f"{name}_{size}_{first - 2}_{first - 2 + size}={'|'.join(view[first : first + size])}"
+        for name, view in views.items()
+        for size in (1, 2, 3)
+        for first in range(6 - size)
+    ]
+    with _tagging:
+        tagger.set([[], features, []])
+        end, inside = tagger.probability(["I", "E", "I"]), tagger.probability(["I", "I", "I"])
+    return float(end / (end + inside))
+
+
+@cache
+def _model() -> tuple[Any, set[str], set[str]]:
+    # Without these, importing PyThaiNLP makes a folder in the user's home.
+    os.environ.setdefault("PYTHAINLP_READ_ONLY", "1")
+    os.environ.setdefault("PYTHAINLP_OFFLINE", "1")
+    import pycrfsuite
+    from pythainlp.tokenize import crfcut
+
+    tagger = pycrfsuite.Tagger()
+    tagger.open(str(pythainlp_file("sentenceseg_crfcut.model")))
+    return tagger, crfcut._ENDERS, crfcut._STARTERS
