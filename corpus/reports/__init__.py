@@ -1,0 +1,1 @@
+"""Self-contained HTML reports: a page shell in `page`, and inline SVG in `plots`."""
