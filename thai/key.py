@@ -1,7 +1,7 @@
 """The matching key: what is left of a text once everything that can disguise a copy is folded away.
 
-Kernels in `corpus.splits` compile these functions into themselves, and numba's cache notices only changes to a
-kernel's own file. After editing a kernel, delete the `*.nbi` files under `__pycache__`.
+Kernels in `corpus.splits` compile these functions into themselves, and numba's cache notices only changes to
+a kernel's own file. After editing a kernel, delete the `*.nbi` files under `__pycache__`.
 """
 
 import re
@@ -46,15 +46,24 @@ def kernel(function: Function) -> Function:
 
 
 def matching_key(text: str) -> str:
-    """The letters and digits of `text`, whatever their case, accents, width, script of disguise or Thai mark order."""
-    data = np.frombuffer(bytearray(text.encode(errors="ignore")), np.uint8)
-    key = np.empty(len(data) + 1, np.int32)
-    return key[: fold(data, folding_table(map(ord, set(text))), key)].tobytes().decode("utf-32-le")
+    """The letters and digits of `text`, whatever their case, accents, width, look-alikes or Thai mark order."""
+    data, table, key = _prepare(text)
+    return key[: fold(data, table, key, 0)].tobytes().decode("utf-32-le")
+
+
+def key_lengths(text: str) -> Array:
+    """For each character of `text`, the length of the key of the text up to and with it."""
+    return _key_lengths(*_prepare(text), np.empty(len(text), np.int64))
+
+
+def _prepare(text: str) -> tuple[Array, Array, Array]:
+    data = np.frombuffer(bytearray(text.encode(errors="replace")), np.uint8)
+    return data, folding_table(map(ord, set(text))), np.empty(len(data) + 1, np.int32)
 
 
 def folding_table(code_points: Iterable[int]) -> Array:
-    """What `fold` writes for each of these code points: 0 for nothing, a code point, or minus the place in the
-    table of a zero-terminated run of them."""
+    """What `fold` writes for each of these code points: 0 for nothing, a code point, or minus the place in
+    the table of a zero-terminated run of them."""
     folded = {point: _fold_character(chr(point)) for point in code_points}
     table = np.zeros(CODE_POINTS + 5 * len(folded), np.int32)
     free = CODE_POINTS
@@ -88,7 +97,7 @@ def _base_letter(character: str) -> str:
 
 @kernel
 def decode(data: Array, at: int) -> tuple[int, int]:
-    """The code point whose UTF-8 form starts at `at` and is longer than a byte, and where the next one starts."""
+    """The code point of several UTF-8 bytes that starts at `at`, and where the next one starts."""
     lead, second = int(data[at]), int(data[at + 1]) & 63
     if lead < 0xE0:
         return (lead & 31) << 6 | second, at + 2
@@ -99,9 +108,12 @@ def decode(data: Array, at: int) -> tuple[int, int]:
 
 
 @kernel
-def fold(data: Array, table: Array, key: Array) -> int:
-    """Write the key of the UTF-8 bytes `data` into `key`, which must be longer than they are; return its length."""
-    length = at = 0
+def fold(data: Array, table: Array, key: Array, length: int) -> int:
+    """Add the UTF-8 bytes `data` to `key[:length]`, and return its new length.
+
+    `key` needs room for one more letter than there are bytes.
+    """
+    at = 0
     while at < len(data):
         byte = data[np.uint64(at)]
         if byte < 128:
@@ -118,6 +130,16 @@ def fold(data: Array, table: Array, key: Array) -> int:
             length = _append(key, length, table[-code])
             code -= 1
     return length
+
+
+@kernel
+def _key_lengths(data: Array, table: Array, key: Array, lengths: Array) -> Array:
+    length = at = np.int64(0)
+    for character in range(len(lengths)):
+        end = at + 1 if data[at] < 128 else decode(data, at)[1]
+        lengths[character] = length = fold(data[at:end], table, key, length)
+        at = end
+    return lengths
 
 
 @kernel
@@ -140,7 +162,7 @@ def _append(key: Array, length: int, code: int) -> int:
 
 @kernel
 def _place(code: int) -> int:
-    """The order of what may follow a Thai consonant; 0 for other letters. SARA AA, half of SARA AM, comes last."""
+    """The order of what may follow a Thai consonant, or 0. SARA AA, being half of SARA AM, comes last."""
     if code == _SARA_AA:
         return _THAI_LAST + 1
     return code if code == 0x0E31 or 0x0E34 <= code <= 0x0E3A or 0x0E47 <= code <= _THAI_LAST else 0

@@ -8,12 +8,13 @@ import numpy as np
 
 from corpus.errors import InputError
 from corpus.splits.index import Postings
-from corpus.splits.shingles import hash_shingles, make_set, set_size
+from corpus.splits.shingles import distinct, hash_shingles, held, runs, set_of
 from corpus.splits.sketches import Sketches
 from corpus.thai.key import Array
 
 FORMAT_VERSION = 1
-_WITNESSES = 32
+#: Texts read to judge one passage.
+_WITNESSES = 24
 #: Shared probes that make a passage of what would otherwise be a stock phrase.
 _PASSAGE_PROBES = 4
 #: In shingles: the shortest passage worth listing, and a run too long to come from a changed word or two.
@@ -50,8 +51,7 @@ class Boilerplate:
         return np.concatenate([np.empty(0, np.int64), *hashes])
 
     def as_set(self, shingle: int) -> Array:
-        hashes = self.hashes(shingle)
-        return make_set(hashes, np.empty(set_size(2 * len(hashes)), np.int64))[0]
+        return set_of(self.hashes(shingle))
 
 
 def learn_boilerplate(
@@ -66,57 +66,53 @@ def learn_boilerplate(
             continue
         holders = postings.entries[start:end] & postings.rank_mask
         holders = holders[np.diff(sketches.digests[holders], prepend=0) != 0]
-        witnesses = holders[:: -(-len(holders) // _WITNESSES)]
+        witnesses = holders[np.linspace(0, len(holders) - 1, min(len(holders), _WITNESSES), dtype=int)]
         if len(holders) < least_texts or not _share_a_passage(sketches, witnesses):
             continue
         hashes = {rank: sketches.texts.hashes(rank) for rank in witnesses.tolist()}
         common = _common(hashes)
-        for rank, marks in common.items():
-            examined.update((hashes[rank][marks] & ~postings.rank_mask).tolist())
-        unrelated = {rank: hashes[rank] for rank, marks in common.items() if _has_own_text(~marks)}
+        examined.update((common & ~postings.rank_mask).tolist())
+        members = set_of(common)
+        unrelated = {rank: own for rank, own in hashes.items() if _has_own_text(~held(members, own))}
         if 2 * len(unrelated) >= len(witnesses):
-            passages += _new_passages(sketches, unrelated, listed)
+            common = common if len(unrelated) == len(witnesses) else _common(unrelated)
+            passages += _new_passages(sketches, unrelated, common, listed)
     return known | Boilerplate(tuple(passages))
+
+
+def _repeated(hashes: Array, times: int) -> Array:
+    """The distinct hashes that occur more than `times` times."""
+    hashes = np.sort(hashes)
+    return distinct(hashes[times:][hashes[times:] == hashes[:-times]])
 
 
 def _share_a_passage(sketches: Sketches, ranks: Array) -> bool:
     probes = sketches.probes[sketches.positions[ranks]]
-    probes = np.sort(probes[probes > 0])
-    half = len(ranks) // 2
-    return len(set(probes[half:][probes[half:] == probes[:-half]].tolist())) >= _PASSAGE_PROBES
+    return len(_repeated(probes[probes > 0], len(ranks) // 2)) >= _PASSAGE_PROBES
 
 
-def _common(hashes: dict[int, Array]) -> dict[int, Array]:
-    """For each text, which of its shingles more than a quarter of the texts have."""
-    distinct = []
-    for own in map(np.copy, hashes.values()):
-        distinct.append(own[: make_set(own, np.empty(set_size(len(own)), np.int64))[1]])
-    every = np.sort(np.concatenate(distinct))
-    quarter = max(len(hashes) // 4, 2)
-    common = every[quarter:][every[quarter:] == every[:-quarter]]
-    common = np.append(common[np.diff(common, prepend=0) != 0], np.iinfo(np.int64).max)
-    return {rank: common[np.searchsorted(common, own)] == own for rank, own in hashes.items()}
-
-
-def runs(marks: Array, shortest: int = 1) -> Array:
-    """The start and end of each run of true values."""
-    spans = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
-    return spans[spans[:, 1] - spans[:, 0] >= shortest]
+def _common(hashes: dict[int, Array]) -> Array:
+    """The hashes that more than a quarter of these texts have."""
+    return _repeated(np.concatenate(list(map(distinct, hashes.values()))), max(len(hashes) // 4, 2))
 
 
 def _has_own_text(own: Array) -> bool:
     """Whether a text has a body of its own. A near-copy differs from its fellows only in scattered places."""
-    lengths = np.diff(runs(own, _OWN_RUN))
-    return bool(4 * lengths.max(initial=0) >= len(own) or 2 * lengths.sum() >= len(own))
+    lengths = [end - start for start, end in runs(own, _OWN_RUN).tolist()]
+    return bool(4 * max(lengths, default=0) >= len(own) or 2 * sum(lengths) >= len(own))
 
 
-def _new_passages(sketches: Sketches, hashes: dict[int, Array], listed: set[int]) -> Iterator[str]:
-    """The passages common to these texts that are not yet `listed`, which they then are."""
-    for rank, marks in _common(hashes).items():
-        places = np.flatnonzero(marks)
-        marks[places] = [value not in listed for value in hashes[rank][places].tolist()]
-        for start, end in runs(marks, _SHORTEST_PASSAGE).tolist():
-            listed.update(hashes[rank][start:end].tolist())
+def _new_passages(
+    sketches: Sketches, hashes: dict[int, Array], common: Array, listed: set[int]
+) -> Iterator[str]:
+    """The passages of these texts whose shingles are `common` and not yet `listed`, which they then are."""
+    fresh = None
+    for rank, own in hashes.items():
+        if fresh is None:
+            fresh = set_of(np.fromiter(set(common.tolist()) - listed, np.int64))
+        for start, end in runs(held(fresh, own), _SHORTEST_PASSAGE).tolist():
+            listed.update(own[start:end].tolist())
+            fresh = None
             yield (
                 sketches.texts.key(rank)[start : end + sketches.texts.shingle - 1]
                 .tobytes()

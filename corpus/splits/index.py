@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus.splits.shingles import HASH_LIMIT, holds
-from corpus.splits.sketches import Rule, Sketches, hits_needed
+from corpus.splits.sketches import Sketches, hits_needed
 from corpus.thai.key import Array, kernel
 
 _BAND_SHIFT = 54
@@ -14,7 +14,7 @@ _COMMON = 32
 
 
 class Postings(NamedTuple):
-    """Sorted words, each a probe whose low bits (`rank_mask`) give way to its text's rank; then a sentinel."""
+    """Sorted entries, each a probe with its text's rank in the low bits (`rank_mask`); then a sentinel."""
 
     entries: Array
     rank_mask: int
@@ -27,8 +27,11 @@ class Postings(NamedTuple):
 
 
 class Index(NamedTuple):
-    """Postings behind a filter of one bit a cell. Probes are mostly small hashes, so each band of hashes gets cells in
-    proportion to its entries, and most look-ups fall in sparse bands that stay in the processor's cache."""
+    """Postings behind a filter of one bit a cell.
+
+    Each band of hashes gets cells in proportion to its entries. Probes are mostly small hashes, so most
+    look-ups fall in sparse bands that stay in the processor's cache.
+    """
 
     entries: Array
     rank_mask: int
@@ -38,12 +41,12 @@ class Index(NamedTuple):
     starts: Array  # each word's first entry
 
 
-def post(sketches: Sketches, ranks: Array, rule: Rule, ignored: Array) -> Postings:
+def post(sketches: Sketches, ranks: Array, ignored: Array) -> Postings:
     """The postings of the texts at `ranks`, without the hashes in the set `ignored`."""
     rank_mask = (1 << len(sketches.sizes).bit_length()) - 1
-    entries = np.empty(len(ranks) * rule.probes + 1, np.int64)
+    entries = np.empty(len(ranks) * sketches.rule.probes + 1, np.int64)
     needed, spare = np.zeros((2, len(sketches.sizes)), np.int16)
-    entries = entries[: _post(sketches, ranks, rule, ignored, Postings(entries, rank_mask, needed, spare))]
+    entries = entries[: _post(sketches, ranks, ignored, Postings(entries, rank_mask, needed, spare))]
     entries.sort()
     return Postings(entries, rank_mask, needed, spare)
 
@@ -51,8 +54,8 @@ def post(sketches: Sketches, ranks: Array, rule: Rule, ignored: Array) -> Postin
 def index_of(postings: Postings) -> Index:
     """Index the postings, which it uses up.
 
-    Scanning the lists of stock phrases would take quadratic time. So each text leaves out its commonest probes and
-    asks for as many hits fewer, which loses no pair.
+    Scanning the lists of stock phrases would take quadratic time. So each text leaves out its commonest
+    probes and asks for as many hits fewer, which loses no pair.
     """
     lists = postings.lists(_COMMON)
     commonest_first = lists[np.argsort(lists[:, 0] - lists[:, 1], kind="stable")]
@@ -66,10 +69,10 @@ def index_of(postings: Postings) -> Index:
 
 
 @kernel
-def _post(sketches: Sketches, ranks: Array, rule: Rule, ignored: Array, postings: Postings) -> int:
+def _post(sketches: Sketches, ranks: Array, ignored: Array, postings: Postings) -> int:
     entries, count = postings.entries, 0
     for rank in ranks:
-        hits, own_hits = hits_needed(rule, sketches.sizes[rank])
+        hits, own_hits = hits_needed(sketches.rule, sketches.sizes[rank])
         for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
             if holds(ignored, probe):
                 hits -= 1
@@ -135,7 +138,7 @@ def _fill(index: Index) -> None:
 
 @kernel
 def look_up(index: Index, hashes: Array, rank: int, found: Array) -> Array:
-    """One more than the start of each list that `hashes` hit and that has an entry before `rank`, in `found`."""
+    """In `found`, one more than the start of each list that `hashes` hit and that has an earlier rank."""
     entries, bands, bits, starts = index.entries, index.bands, index.bits, index.starts
     passed = 0
     for value in hashes:  # free of branches, so that the processor overlaps the cache misses

@@ -1,7 +1,7 @@
-"""The search: each text's shingles run past the index, and the shorter texts that they hit are compared exactly.
+"""The search: a text's shingles run past the index, and the shorter texts they hit are compared exactly.
 
-A text with a crowd of candidates is put off to a second pass. That one passes over whatever is already connected to
-the text, so a flood of near-copies costs one comparison each.
+A text with a crowd of candidates is put off to a second pass. That one passes over whatever is already
+connected to the text, so a flood of near-copies costs one comparison each.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from corpus.splits.index import Index, look_up
 from corpus.splits.shingles import holds, in_parallel, make_set, read_hashes, set_size, slot_of
-from corpus.splits.sketches import Rule, Sketches, at_least, hits_needed, longest
+from corpus.splits.sketches import Sketches, at_least, hits_needed, longest
 from corpus.thai.key import Array, kernel
 
 #: A text with more candidates than this keeps only the pairs that connect something new.
@@ -20,7 +20,6 @@ CROWD = 48
 class Search(NamedTuple):
     sketches: Sketches
     index: Index
-    rule: Rule
     ignored: Array  # the set of boilerplate hashes
 
 
@@ -35,7 +34,7 @@ class _Forest(NamedTuple):
 def find_links(search: Search, ranks: Array, cover: bool = False) -> Array:
     """Rows of (shorter, longer, shared shingles), for the longer texts at `ranks`, which ascend.
 
-    They connect what all pairs would connect. With `cover`, they only touch every text that all pairs would touch.
+    They connect what all pairs would. With `cover`, they only touch every text that all pairs would.
     """
     count, nothing = len(search.sketches.sizes), _Forest(np.empty(0, np.int32), np.empty(0, np.int32), -1)
     parts = in_parallel(
@@ -127,7 +126,7 @@ def _is_candidate(search: Search, rank: int, members: Array) -> bool:
         if holds(members, probe):
             hits += 1
             own_hits += not holds(ignored, probe)
-    needed, own_needed = hits_needed(search.rule, sketches.sizes[rank])
+    needed, own_needed = hits_needed(search.sketches.rule, sketches.sizes[rank])
     return hits >= needed and own_hits >= own_needed
 
 
@@ -136,7 +135,7 @@ def _shared(
     search: Search, rank: int, members: Array, marks: Array, mark: int, key: Array, buffer: Array
 ) -> int:
     """How many shingles of the text at `rank` the set `members` holds; 0 if they are too few for a link."""
-    rule, ignored, size, shared = search.rule, search.ignored, search.sketches.sizes[rank], 0
+    rule, ignored, size, shared = search.sketches.rule, search.ignored, search.sketches.sizes[rank], 0
     for value in read_hashes(search.sketches.texts, rank, key, buffer):
         slot = slot_of(members, value)
         buffer[np.uint64(shared)] = value
@@ -164,7 +163,7 @@ def _record(links: Array, count: int, shorter: int, longer: int, shared: int) ->
 
 @kernel
 def _scan(search: Search, ranks: Array, forest: _Forest) -> Array:
-    """Flat triples, as `find_links` returns them. In the first pass, a crowded text gives only (-1, its rank, 0)."""
+    """The rows of `find_links`, flat. In the first pass, a crowded text gives only (-1, its rank, 0)."""
     texts, index, second_pass = search.sketches.texts, search.index, len(forest.parents) > 0
     total = ranks[-1] + 1 if len(ranks) else 0
     room = longest(texts, np.int64(0), total)

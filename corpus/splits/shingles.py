@@ -22,7 +22,7 @@ _BYTES_PER_TASK = 1 << 18
 
 
 class Texts(NamedTuple):
-    """Where texts lie in memory. It does not keep them alive: hold the Arrow arrays for as long as it is in use."""
+    """Where texts lie in memory. It does not keep them alive: hold the Arrow arrays while it is in use."""
 
     addresses: Array
     lengths: Array
@@ -67,7 +67,7 @@ def _places(chunk: pa.Array) -> tuple[Array, Array, Array]:
 
 
 def in_parallel(work: Callable[[int, int], Result], lengths: Array) -> list[Result]:
-    """`work(start, stop)` over consecutive ranges of rows with like amounts of text, on Arrow's number of threads."""
+    """`work(start, stop)` over ranges of rows with like amounts of text, on Arrow's number of threads."""
     ends = np.cumsum(lengths)
     total = int(ends[-1]) if len(ends) else 0
     tasks = min(total // _BYTES_PER_TASK, 8 * pa.cpu_count())
@@ -93,7 +93,7 @@ def read_bytes(texts: Texts, row: int) -> Any:
 
 @kernel
 def read_key(texts: Texts, row: int, key: Array) -> int:
-    return fold(read_bytes(texts, row), texts.table, key)
+    return fold(read_bytes(texts, row), texts.table, key, np.int64(0))
 
 
 @kernel
@@ -151,7 +151,7 @@ def read_hashes(texts: Texts, row: int, key: Array, hashes: Array) -> Array:
 
 @kernel
 def set_size(count: int) -> int:
-    """Slots for a set of `count` hashes. Small sets are kept sparse, since a collision costs a mispredicted branch."""
+    """Slots for a set of `count` hashes. Small sets stay sparse: a collision costs a mispredicted branch."""
     slots = 16
     while slots < 2 * count or slots < min(8 * count, 1 << 15):
         slots *= 2
@@ -175,7 +175,7 @@ def holds(members: Array, value: int) -> Any:
 
 @kernel
 def make_set(hashes: Array, space: Array) -> tuple[Array, int]:
-    """A set of `hashes` in the buffer `space`, and its size. The distinct hashes move to the front of `hashes`."""
+    """A set of `hashes` in the buffer `space`, and its size. The distinct ones move to the front."""
     members = space[: set_size(len(hashes))]
     for slot in range(len(members)):
         members[slot] = 0
@@ -186,3 +186,28 @@ def make_set(hashes: Array, space: Array) -> tuple[Array, int]:
         count += members[slot] == 0
         members[slot] = value
     return members, count
+
+
+@kernel
+def held(members: Array, hashes: Array) -> Array:
+    """Which of `hashes` are in the set `members`."""
+    marks = np.empty(len(hashes), np.bool_)
+    for at in range(len(hashes)):
+        marks[at] = holds(members, hashes[at])
+    return marks
+
+
+def set_of(hashes: Array) -> Array:
+    return make_set(hashes.copy(), np.empty(set_size(len(hashes)), np.int64))[0]
+
+
+def distinct(hashes: Array) -> Array:
+    hashes = hashes.copy()
+    return hashes[: make_set(hashes, np.empty(set_size(len(hashes)), np.int64))[1]]
+
+
+def runs(marks: Array, shortest: int = 1) -> Array:
+    """The start and end of each run of true values that is at least `shortest` long."""
+    padded = np.concatenate(([False], marks, [False]))
+    spans = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+    return spans[spans[:, 1] - spans[:, 0] >= shortest]

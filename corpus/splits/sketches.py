@@ -1,4 +1,4 @@
-"""Bottom-k MinHash sketches: each text's smallest shingle hashes, which are a random sample of its shingles."""
+"""Bottom-k MinHash sketches: a text's smallest shingle hashes, which are a random sample of its shingles."""
 
 import math
 from itertools import accumulate
@@ -27,8 +27,8 @@ _EXPECTED_HITS = 25.6
 
 
 class Rule(NamedTuple):
-    """When a text is in a longer one: the longer holds `containment` of its shingles, and `own_containment` of them
-    without counting boilerplate. Only pairs that have `hits` and `own_hits` of the sketch are compared."""
+    """When a text is in a longer one: the longer holds `containment` of its shingles, and
+    `own_containment` without counting boilerplate. `hits` and `own_hits` ask the same of its sketch first."""
 
     containment: float
     own_containment: float
@@ -44,7 +44,7 @@ class Rule(NamedTuple):
 
 
 def _safe_hits(probes: int, share: float, miss: float) -> int:
-    """The most hits that can be asked of `probes` draws, each a hit with chance `share`, failing at most `miss`."""
+    """The most hits that `probes` draws, each a hit with chance `share`, reach with chance 1 - `miss`."""
     chances = (math.comb(probes, n) * share**n * (1 - share) ** (probes - n) for n in range(probes + 1))
     return sum(total <= miss for total in accumulate(chances))
 
@@ -66,13 +66,14 @@ def hits_needed(rule: Rule, size: int) -> tuple[int, int]:
 
 
 class Sketches(NamedTuple):
-    """Texts by rank: fewest shingles first, and then by content, so that nothing depends on the order of rows."""
+    """Texts by rank: fewest shingles first, then by content, so that nothing depends on the order of rows."""
 
     texts: Texts
     sizes: Array  # distinct shingles
     digests: Array  # equal for equal keys
     positions: Array  # in the texts as they were given, and in `probes`, which is too large to reorder
     probes: Array
+    rule: Rule
 
 
 def sketch(texts: Texts, rule: Rule) -> Sketches:
@@ -83,7 +84,7 @@ def sketch(texts: Texts, rule: Rule) -> Sketches:
         lambda start, stop: _sketch(texts, start, stop, probes, sizes, digests, spellings), texts.lengths
     )
     order = np.lexsort((spellings, digests, sizes))
-    return Sketches(texts.take(order), sizes[order], digests[order], order, probes)
+    return Sketches(texts.take(order), sizes[order], digests[order], order, probes, rule)
 
 
 @kernel
