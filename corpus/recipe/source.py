@@ -2,44 +2,98 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+import webencodings
+from pydantic import Field, field_validator, model_validator
 
+from corpus.recipe.generation import OneOrMore
 from corpus.recipe.section import Name, Section, Shares
+
+Provenance = Literal["human", "ai_edited_human", "raw_ai", "rewritten_ai"]
+Format = Literal["raid", "mage", "detectrl", "detectrl-x", "m4", "coling", "hc3", "beemo", "pan"]
+Kind = Literal["csv", "json", "parquet", "xlsx", "document", "lines"]
+
+_NEEDS = {
+    "revision": ("dataset",),
+    "config": ("dataset",),
+    "options": ("dataset", "reader"),
+    "kind": ("path",),
+    "sheet": ("path",),
+}
 
 
 class Source(Section):
     name: Name
-    path: str | None = None
-    dataset: str | None = None
+    path: Name | None = None
+    dataset: Name | None = None
     builtin: Literal["python_docs"] | None = None
-    reader: str | None = None
+    reader: str | None = Field(default=None, pattern=r"^.+:.+$")
     revision: str | None = None
+    config: str | None = None
+    split: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+
+    kind: Kind | None = None
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    format: Format | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    classes: dict[str, Provenance] = Field(default_factory=dict)
+    date_order: Literal["day-first", "month-first"] | None = None
+    markup: Literal["auto", "html", "markdown", "none"] = "auto"
+    role: Literal["corpus", "benchmark"] = "corpus"
 
     family: str | None = None
     domain: str | None = None
     license: str | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    format: str | None = None
-    encoding: str = "utf-8"
-    markup: Literal["auto", "html", "markdown", "none"] = "auto"
-    role: Literal["corpus", "benchmark"] = "corpus"
+    provenance: Provenance | None = None
+    generator: str | None = None
 
+    scan: int | None = Field(default=None, gt=0)
     limit: int | None = Field(default=None, gt=0)
     where: str | None = None
-    strip: tuple[str, ...] = ()
+    strip: OneOrMore[str] = ()
 
     generate: bool = True
     topic_writer: str | None = None
     shares: Shares | None = None
-    link: tuple[Literal["topic", "url"], ...] = ()
+    link: OneOrMore[Literal["topic", "url"]] = ()
 
     @property
     def family_name(self) -> str:
         return self.family or self.name
 
+    @field_validator("format", "kind", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: Any) -> Any:
+        return name.strip().lower().replace("_", "-") if isinstance(name, str) else name
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, label: str) -> str:
+        label = {"cp874": "windows-874", "utf-8-sig": "utf-8", "latin-1": "latin1"}.get(label.lower(), label)
+        if webencodings.lookup(label) is None:
+            raise ValueError(f'"{label}" is no encoding. Use a name such as "windows-874" or "windows-1252"')
+        return label
+
+    @field_validator("options")
+    @classmethod
+    def _hold_no_secret(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for key in options.keys() & {"token", "use_auth_token", "api_key", "password", "storage_options"}:
+            raise ValueError(
+                f'the recipe is published with each release: remove "{key}", '
+                "and use an environment variable such as HF_TOKEN"
+            )
+        return options
+
     @model_validator(mode="after")
-    def _has_one_origin(self) -> Self:
+    def _keys_agree(self) -> Self:
         if sum(origin is not None for origin in (self.path, self.dataset, self.builtin, self.reader)) != 1:
             raise ValueError("set exactly one of path, dataset, builtin and reader")
+        for key, origins in _NEEDS.items():
+            if getattr(self, key) and not any(getattr(self, origin) for origin in origins):
+                raise ValueError(f"{key} applies only with {' or '.join(origins)}. Remove it")
+        if self.role == "benchmark" and self.strip:
+            raise ValueError('role = "benchmark" keeps every text as received. Remove strip')
+        if self.format == "detectrl-x" and self.classes.get("llm_refined_text") in ("human", "raw_ai"):
+            raise ValueError('a refined text is "ai_edited_human" or "rewritten_ai". Change classes')
         return self

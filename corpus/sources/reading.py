@@ -1,65 +1,115 @@
 """A source of a recipe, as rows and rejections."""
 
-import gzip
-import json
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from corpus.errors import InputError
 from corpus.recipe import Recipe, Source
-from corpus.records import REJECTIONS, TEXTS, digest, to_table
-from corpus.sources.python_docs import python_docs
+from corpus.sources.classes import settle_classes
+from corpus.sources.columns import Columns
+from corpus.sources.dates import read_dates
+from corpus.sources.gathering import Gatherer
+from corpus.sources.ledger import FIRST_FAULT, REASONS, Ledger
+from corpus.sources.lineage import settle_lineage
+from corpus.sources.origins import open_origin
+from corpus.sources.repeats import settle_copies_of_rejected, settle_repeats
+from corpus.sources.sample import Sample, lowest
+from corpus.sources.tables import to_tables
+from corpus.sources.trimming import compile_patterns
+from corpus.sources.values import Mask
+
+_FILES_CHECKED = 20
+#: A file with fewer rows is judged only together with the rest of its source.
+_ROWS_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
 class SourceRows:
-    rows: pa.Table
-    rejections: pa.Table
-    read: int
-    origin: dict[str, Any]
-
-
-def read_table(path: str | Path, encoding: str = "utf-8") -> pa.Table:
-    with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as lines:
-        return pa.Table.from_pylist([json.loads(line) for line in lines if line.strip()])
+    rows: pa.Table  # of TEXTS, before cleaning and the canonical form
+    rejections: pa.Table  # of REJECTIONS
+    read: int  # texts met in the input: each is in `rows` or in `rejections`
+    origin: dict[str, Any]  # for the manifest
 
 
 def check_source(source: Source, recipe: Recipe) -> None:
-    if source.path and not (recipe.folder / source.path).exists():
-        raise InputError(f'There is no {source.path}. Correct path in source "{source.name}".')
+    """Raise InputError for the mistakes that show in the settings, or in the first rows of the files."""
+    with _naming(source):
+        compile_patterns(source.strip)
+        columns = Columns(source)
+        gatherer = Gatherer(source, columns)
+        origin = open_origin(source, recipe.folder, columns.expected)
+        if source.path:  # a reader or a stream may be slow to start, so it runs only once
+            for stream in origin.streams[:_FILES_CHECKED]:
+                gatherer.add(islice(stream, 1))
 
 
 def read_source(source: Source, recipe: Recipe) -> SourceRows:
-    given = read_table(recipe.folder / source.path).to_pylist() if source.path else list(python_docs())
-    rows: dict[str, dict[str, Any]] = {}
-    for row in sorted(given, key=lambda row: bool(row.get("parent"))):
-        parent = rows.get(row.get("parent") or "", {})
-        name = row.get("id") or digest(row["text"])
-        generator, rewriter = (
-            re.split(r"\W", row.get(key) or "unknown")[0] for key in ("generator", "rewriter")
+    """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
+    with _naming(source):
+        strip, columns = compile_patterns(source.strip), Columns(source)
+        sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
+        gatherer = Gatherer(source, columns, sample)
+        origin = open_origin(source, recipe.folder, columns.expected)
+        for stream in origin.streams:
+            gatherer.add(stream)
+        if not gatherer.read:
+            raise InputError(
+                f"{source.path or source.dataset or source.reader} has no rows. Export it again, or remove the source."
+            )
+        ledger = gatherer.ledger()
+        readable = ledger.live
+        read_dates(ledger, source)
+        settle_classes(ledger, source)
+        settle_repeats(ledger, keep_unnamed=source.role == "benchmark")
+        tree = settle_lineage(ledger, parents_optional=bool(source.format) or source.role == "benchmark")
+        settle_copies_of_rejected(ledger)
+        _refuse_if_mostly_bad(ledger, source)
+        if sample:
+            _draw(ledger, sample, readable)
+        rows, rejections = to_tables(ledger, tree, source, recipe, strip)
+        return SourceRows(rows, rejections, gatherer.read, origin.describe())
+
+
+def _draw(ledger: Ledger, sample: Sample, readable: Mask) -> None:
+    ranks = sample.ranks(ledger["group"])
+    ledger.leave_out(readable & ~lowest(ranks, readable, sample.candidates))
+    copies = ledger.reasons == REASONS.index("duplicate")
+    ledger.leave_out((ledger.live | copies) & ~lowest(ranks, ledger.live, sample.limit))
+
+
+def _refuse_if_mostly_bad(ledger: Ledger, source: Source) -> None:
+    bad = ledger.reasons >= FIRST_FAULT
+    judged = ~np.isin(ledger.reasons, [REASONS.index("where"), REASONS.index("unsupported_file")])
+    if source.where and not judged.any():
+        raise InputError(
+            f"where holds for none of the {ledger.size:,} rows. Check its values, and their case."
         )
-        provenance = row.get("provenance") or "human"
-        rows[name] = row | {
-            "id": digest(source.name, name, row["text"], parent.get("id")),
-            "group_id": digest(source.name, row.get("group") or name),
-            "parent_id": parent.get("id"),
-            "provenance": provenance,
-            "raw_text": row["text"],
-            "source": source.name,
-            "source_family": source.family_name,
-            "source_id": name,
-            "generator_family": generator if provenance.endswith("_ai") else None,
-            "rewriter_family": rewriter if parent else None,
-            "perturbed": False,
-            "benchmark": False,
-        }
-    groups = set(sorted({row["group_id"] for row in rows.values()})[: source.limit])
-    kept = [row for row in rows.values() if row["group_id"] in groups]
-    left = [
-        row | {"reason": "limit", "raw_text": None} for row in rows.values() if row["group_id"] not in groups
-    ]
-    return SourceRows(to_table(kept, TEXTS), to_table(left, REJECTIONS), len(given), {})
+    files = ledger["file"].indices.to_numpy()
+    totals, faults = (np.bincount(files[rows], minlength=files.max() + 1) for rows in (judged, bad))
+    for file in np.flatnonzero((totals >= _ROWS_TO_JUDGE) & (2 * faults > totals))[:1]:
+        raise _mostly_bad(ledger, bad & (files == file), totals[file])
+    if 2 * bad.sum() > judged.sum() or (bad.any() and not ledger.live.any()):
+        raise _mostly_bad(ledger, bad, judged.sum())
+
+
+def _mostly_bad(ledger: Ledger, bad: Mask, total: int) -> InputError:
+    commonest = np.bincount(ledger.reasons[bad]).argmax()
+    row = int(np.argmax(bad & (ledger.reasons == commonest)))
+    return InputError(
+        f"{bad.sum():,} of {total:,} rows are bad, most of them like "
+        f"{ledger.value('file', row)}, line {ledger.value('line', row)}: {ledger.details[row]}."
+    )
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f'source "{source.name}": {error}') from error

@@ -1,0 +1,120 @@
+"""Dates in any usual spelling, Thai ones too. Day and month are never guessed."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.errors import InputError
+from corpus.recipe import Source
+from corpus.sources.ledger import Ledger
+from corpus.sources.values import Mask
+
+_THAI_MONTHS = (
+    *("มกราคม|ม.ค.", "กุมภาพันธ์|ก.พ.", "มีนาคม|มี.ค.", "เมษายน|เม.ย.", "พฤษภาคม|พ.ค.", "มิถุนายน|มิ.ย."),
+    *("กรกฎาคม|ก.ค.", "สิงหาคม|ส.ค.", "กันยายน|ก.ย.", "ตุลาคม|ต.ค.", "พฤศจิกายน|พ.ย.", "ธันวาคม|ธ.ค."),
+)
+_THAI = re.compile(
+    r"(?:(\d\d?)\s*)?(?:เดือน\s*)?(?:"
+    + "|".join(f"({names.replace('.', '[.]?')})" for names in _THAI_MONTHS)
+    + r")\s*(?:[พค]\.?ศ\.?\s*)?(\d{4}|\d\d)(?!\d)"
+)
+_TIME = r"(?i)(?:T|,? +(?:at +)?)\d\d?:\d\d(?::\d\d)?(?:\.\d+)? *(?:[ap]m)? *(?:Z|[+-]\d\d:?(?:\d\d)?|[a-z]{3}\b)?"
+_YEAR_FIRST = re.compile(r"(?:[พค]\.?ศ\.?\s*)?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:\.0)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
+_BUDDHIST_ERA = 543
+
+
+def read_dates(ledger: Ledger, source: Source) -> None:
+    """Turn `date` into `written_at`, and reject the rows where it is no date."""
+    if "date" not in ledger.columns:
+        return
+    encoded = pc.replace_substring_regex(ledger["date"], _TIME, "").dictionary_encode()
+    spellings = [_plain(value) for value in encoded.dictionary.to_pylist()]
+    day_first = _day_first(ledger, source, spellings, encoded.indices)
+
+    def dates(order: bool) -> pa.Array:
+        return pa.array([parse_date(text, order) for text in spellings], pa.date32()).take(encoded.indices)
+
+    ledger["written_at"] = (
+        dates(True) if day_first.all() else pc.if_else(day_first, dates(True), dates(False))
+    )
+    if source.role != "benchmark":
+        ledger.reject(
+            ledger.has("date") & ~ledger.has("written_at"),
+            "bad_date",
+            lambda row: (
+                f'"{ledger.value("date", row)}" is no date. Write it like 2020-03-15, or set columns = {{ date = "" }}'
+            ),
+        )
+
+
+def parse_date(text: str, day_first: bool) -> date | None:
+    """A year or a month alone stands for its first day."""
+    with suppress(ValueError, OverflowError):
+        if parts := _YEAR_FIRST.fullmatch(text):
+            return _date(int(parts[1]), int(parts[2] or 1), int(parts[3] or 1))
+        if parts := _YEAR_LAST.fullmatch(text):
+            day, month = (parts[1], parts[2]) if day_first else (parts[2], parts[1])
+            year = int(parts[3])  # 63 may be 1963 or the Buddhist 2563, and stays no date
+            return _date(year + 2000 if year < 50 else year, int(month), int(day))
+        if re.fullmatch(r"\d+(\.\d+)?", text):
+            return _from_number(int(float(text)))
+        if parts := _THAI.search(text):
+            number = next(number for number in range(1, 13) if parts[number + 1])
+            return _date(int(parts[14]) + (2500 if len(parts[14]) == 2 else 0), number, int(parts[1] or 1))
+        return _from_words(text) if len(text) < 80 and re.search("[A-Za-z]{3}", text) else None
+    return None
+
+
+def _plain(text: str) -> str:
+    """With ASCII digits for Thai and full-width ones."""
+    return text if text.isascii() else re.sub(r"\d", lambda digit: str(unicodedata.digit(digit[0])), text)
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    year -= _BUDDHIST_ERA if year >= 2300 else 0
+    return date(year, month, day) if 1000 <= year <= 2200 else None
+
+
+def _from_number(number: int) -> date | None:
+    digits = len(str(number))
+    if digits == 5:  # a spreadsheet's day number
+        return date(1899, 12, 30) + timedelta(number)
+    if digits in (8, 14):
+        return _date(*(int(str(number)[start:end]) for start, end in ((0, 4), (4, 6), (6, 8))))
+    if digits in (9, 10, 12, 13):  # Unix time
+        return date(1970, 1, 1) + timedelta(seconds=number // (1000 if digits > 10 else 1))
+    return None
+
+
+def _from_words(text: str) -> date | None:
+    from dateutil.parser import parse
+
+    found = parse(text, default=datetime(4, 1, 1), ignoretz=True)
+    return _date(found.year, found.month, found.day)
+
+
+def _day_first(ledger: Ledger, source: Source, spellings: list[str], codes: pa.Array) -> Mask:
+    """For each row: as the source says, else as the dates of its file prove."""
+    numbers = [
+        (int(parts[1]), int(parts[2])) if (parts := _YEAR_LAST.fullmatch(text)) else (0, 0)
+        for text in spellings
+    ]
+    if source.date_order or not any(first for first, _ in numbers):
+        return np.full(ledger.size, source.date_order != "month-first")
+    first, second = np.array([*numbers, (0, 0)])[codes.fill_null(-1).to_numpy()].T
+    files = ledger["file"].indices.to_numpy()
+    by_day = np.isin(files, files[(first > 12) & (second <= 12)])
+    by_month = np.isin(files, files[(second > 12) & (first <= 12)])
+    unclear = (first != second) & (np.maximum(first, second) <= 12) & (by_day == by_month) & ledger.live
+    for row in np.flatnonzero(unclear)[:1].tolist():
+        raise InputError(
+            f'{ledger.value("file", row)}, line {ledger.value("line", row)}: in the date "{ledger.value("date", row)}", '
+            'either number may be the day. Set date_order = "day-first" or "month-first".'
+        )
+    return np.asarray((first > 12) | (by_day & (second <= 12)))

@@ -1,0 +1,79 @@
+"""Data files of every supported kind, as batches."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+
+from corpus.errors import InputError
+from corpus.sources.batch import BadRow, Batch, column_name
+from corpus.sources.files.decoding import File, extension, read_lines
+from corpus.sources.files.delimited import delimited_batches
+from corpus.sources.files.documents import document_batches, line_batches
+from corpus.sources.files.finding import KINDS, find_files, kind_of
+from corpus.sources.files.json_rows import json_batches
+from corpus.sources.files.parquet import parquet_batches
+from corpus.sources.files.workbook import workbook_batches
+
+__all__ = ["File", "file_batches", "find_files", "read_table"]
+
+_READERS = {
+    "csv": delimited_batches,
+    "json": json_batches,
+    "parquet": parquet_batches,
+    "xlsx": workbook_batches,
+    "lines": line_batches,
+}
+
+
+def file_batches(files: list[File], name: str, kind: str | None = None) -> list[Iterator[Batch]]:
+    """One lazy stream for each table, or one for all documents. `name` stands for the files together."""
+    kinds = {file: kind or kind_of(file.path) for file in files}
+    if len(files) == 1 and not kind and _is_table_saved_as_text(files[0]):
+        kinds[files[0]] = "csv"
+    documents = [file for file, found in kinds.items() if found == "document"]
+    tables = {file: _READERS[found] for file, found in kinds.items() if found in _READERS}
+    if not (documents or tables):
+        raise InputError(
+            f"{files[0].name} is of no kind that can be read ({', '.join(KINDS)}, plain or as .gz, .bz2, .xz "
+            'or .zst). Unpack or convert it, or name its kind, as in kind = "csv".'
+        )
+    if documents and tables:
+        table, document = next(iter(tables)), documents[0]
+        raise InputError(
+            f"{name} holds both tables ({table.name}) and documents ({document.name}). "
+            f'Choose with a pattern, such as path = "{Path(document.name).parent}/**/*{document.path.suffix}".'
+        )
+    streams = [read(file) for file, read in tables.items()] or [document_batches(documents, name)]
+    others = [
+        BadRow(1, "no data file", None, "unsupported_file", file.name) for file in files if not kinds[file]
+    ]
+    return [*streams, iter([Batch(name, pa.table({}), [], others)] if others else [])]
+
+
+def _is_table_saved_as_text(file: File) -> bool:
+    """Excel gives tab-separated files the extension .txt."""
+    with suppress(InputError):
+        if extension(file.path) == ".txt":
+            cells = next(read_lines(file), "")[:10_000].split("\t")
+            return len(cells) > 1 and not file.expected.isdisjoint(map(column_name, cells))
+    return False
+
+
+def read_table(path: str | Path, encoding: str = "utf-8") -> pa.Table:
+    """A whole data file under normalised column names. Any bad row is an error.
+
+    Parquet keeps its types. In other files every value is a string, and lists and objects are JSON.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Correct the path.")
+    file = File(path, str(path), encoding, expected=frozenset({"id", "text", "score", "invalid", "decision"}))
+    tables = []
+    for stream in file_batches([file], file.name):
+        for batch in stream:
+            for row in batch.bad:
+                raise InputError(f"{file.name}, line {row.line}: {row.detail}.")
+            tables.append(batch.table)
+    return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})

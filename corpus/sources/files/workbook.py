@@ -1,0 +1,83 @@
+"""Excel workbooks."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+from zipfile import ZipFile
+
+from corpus.errors import InputError
+from corpus.sources import limits
+from corpus.sources.batch import Batch, as_text
+from corpus.sources.files.decoding import File, open_bytes
+from corpus.sources.files.grid import HEAD_ROWS, Header, find_header, grid_batches
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+
+def workbook_batches(file: File) -> Iterator[Batch]:
+    sheets = _sheets(file)
+    headers = {
+        name: find_header(list(islice(_rows(sheet), HEAD_ROWS)), file.expected)
+        for name, sheet in sheets.items()
+    }
+    name = _data_sheet(headers, file)
+    if headers[name].width:
+        below = islice(enumerate(_rows(sheets[name]), 1), headers[name].row + 1, None)
+        yield from grid_batches(file, headers[name], below)
+
+
+def _sheets(file: File) -> dict[str, "CalamineSheet"]:
+    from python_calamine import CalamineWorkbook
+
+    with open_bytes(file) as stream:
+        packed = io.BytesIO(stream.read(limits.WHOLE_BYTES))
+        _check_size(ZipFile(packed), file)
+        packed.seek(0)
+        book = CalamineWorkbook.from_filelike(packed)
+        if file.sheet and file.sheet not in book.sheet_names:
+            raise InputError(
+                f'{file.name} has no sheet "{file.sheet}". Set sheet to one of: {", ".join(book.sheet_names)}.'
+            )
+        return {
+            name: book.get_sheet_by_name(name) for name in ([file.sheet] if file.sheet else book.sheet_names)
+        }
+
+
+def _check_size(archive: ZipFile, file: File) -> None:
+    """A sheet is held as a full rectangle, so one stray cell in a far corner would take all memory."""
+    if sum(part.file_size for part in archive.infolist()) > limits.WHOLE_BYTES:
+        raise InputError(f"{file.name} unpacks to over 2 GiB. Save it as CSV.")
+    for part in archive.namelist():
+        with archive.open(part) as xml:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(2000))
+        if corner:
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+            if columns * int(corner[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {file.name} reaches to cell {(corner[1] + corner[2]).decode()}. "
+                    "Delete the rows and columns beyond the table, or save it as CSV."
+                )
+
+
+def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
+    for row in sheet.iter_rows() if sheet.height else ():
+        yield [(as_text(cell) or "").replace("\r\n", "\n") for cell in row]
+
+
+def _data_sheet(headers: dict[str, Header], file: File) -> str:
+    best = max(headers, key=lambda name: headers[name].rank)
+    main = set(headers[best].names) & file.expected
+    alike = [
+        name
+        for name, header in headers.items()
+        if main & set(header.names) - {"id"} and header.known * 2 >= len(main)
+    ]
+    if len(alike) > 1:
+        raise InputError(
+            f"{file.name} has tables on several sheets ({', '.join(alike)}). "
+            f'Name one, as in sheet = "{alike[0]}", and add a source for each of the others.'
+        )
+    return best

@@ -1,0 +1,163 @@
+"""One pass over a source's batches, into a ledger."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from corpus.recipe import Source
+from corpus.sources import limits
+from corpus.sources.batch import TEXT, BadRow, Batch
+from corpus.sources.columns import LINEAGE, Columns
+from corpus.sources.hashing import hashes
+from corpus.sources.ledger import REASONS, Ledger
+from corpus.sources.sample import Sample
+from corpus.sources.values import Mask, mask, methods, provenances, tidy
+from corpus.sources.where import Condition
+
+# White space and zero-width characters.
+_BLANK = r"^[\s\pZ\x{200B}\x{FEFF}\x00]*$"
+_JSON = r'^(?:\{"[^"]*": |\[(?:\{"[^"]*": |"(?:[^"\\]|\\.)*"(?:, "|\]$)|\]$))'
+_FAULTS = {
+    "too_large": "the text is over 16 MiB. Cut it into several rows",
+    "empty_text": "the text is missing or blank",
+    "not_text": "the text is a JSON list or object. Name a part of it in columns, or write a reader",
+}
+
+
+class Gatherer:
+    def __init__(self, source: Source, columns: Columns, sample: Sample | None = None) -> None:
+        self._source, self._columns, self._sample = source, columns, sample
+        self._condition = Condition(source.where) if source.where else None
+        self._tables: list[pa.Table] = []
+        self._texts: list[pa.Array] = []
+        self._rows = 0
+        #: Texts met so far, counted apart from the rows that are made of them.
+        self.read = 0
+
+    def add(self, stream: Iterator[Batch]) -> None:
+        """Take in one table's batches, up to `scan` rows in all."""
+        seen: dict[str, pa.DataType] = {}
+        scan = self._source.scan
+        while not (scan and self._rows >= scan) and (batch := next(stream, None)):
+            if scan:
+                batch = _first(batch, scan - self._rows)
+            self._rows += len(batch.lines) + len(batch.bad)
+            if batch.lines and not seen:
+                self._columns.check(batch.table.column_names, batch.file)
+            seen |= dict(zip(batch.table.column_names, batch.table.schema.types, strict=True))
+            for part, wanted in self._filtered(batch, seen):
+                texts = self._columns.texts(part) if part.lines else part
+                self.read += len(texts.lines) + len(texts.bad)
+                self._add_bad(texts.bad, texts.file, wanted)
+                if texts.lines:
+                    self._add_texts(texts, wanted)
+
+    def ledger(self) -> Ledger:
+        table = pa.concat_tables(self._tables, promote_options="default")
+        self._tables.clear()
+        columns = {}
+        for name in table.column_names:  # one at a time, so that only one is ever held twice
+            columns[name] = table[name].combine_chunks()
+            table = table.drop_columns(name)
+        ledger = Ledger(len(columns["line"]), columns, self._texts)
+        ledger.reasons[:] = columns.pop("reason").to_numpy()
+        faulty = np.flatnonzero(ledger.has("detail"))
+        ledger.details[faulty] = ledger["detail"].take(faulty).to_pylist()
+        for reason, detail in _FAULTS.items():
+            ledger.details[(ledger.reasons == REASONS.index(reason)) & ~ledger.has("detail")] = detail
+        return ledger
+
+    def _filtered(self, batch: Batch, seen: dict[str, pa.DataType]) -> list[tuple[Batch, bool]]:
+        if not (self._condition and batch.lines):
+            return [(batch, True)]
+        table = batch.table
+        for name in seen.keys() - set(table.column_names):  # JSON rows may leave keys out
+            table = table.append_column(name, pa.nulls(len(table), seen[name]))
+        holds = self._condition.holds(table, batch.file)
+        return [(_only(batch, holds), True), (replace(_only(batch, ~holds), bad=()), False)]
+
+    def _add_bad(self, rows: Sequence[BadRow], file: str, wanted: bool) -> None:
+        if rows:
+            columns = {
+                "file": pa.array([row.file or file for row in rows], TEXT).dictionary_encode(),
+                "line": pa.array([row.line for row in rows], pa.int64()),
+                "reason": np.array(
+                    [REASONS.index(row.reason if wanted else "where") for row in rows], np.int8
+                ),
+                "detail": pa.array([row.detail if wanted else None for row in rows], TEXT),
+            }
+            self._tables.append(pa.table(columns))
+            self._texts.append(pa.array([row.raw_text if wanted else None for row in rows], TEXT))
+
+    def _add_texts(self, batch: Batch, wanted: bool) -> None:
+        text = batch.table["text"].chunk(0)
+        if self._source.role == "benchmark":
+            text = text.fill_null("")
+        columns = self._identified(batch.table, text)
+        reasons = self._reasons(text) if wanted else np.full(len(text), REASONS.index("where"), np.int8)
+        held = ~np.isin(reasons, [REASONS.index("where"), REASONS.index("too_large")])
+        if self._sample and wanted:
+            good = reasons == 0
+            held[good] = self._sample.may_be_drawn(_known_groups(columns).filter(good))
+        files = (
+            pa.array(batch.files, TEXT) if batch.files else pa.repeat(pa.scalar(batch.file, TEXT), len(text))
+        )
+        places = {
+            "file": files.dictionary_encode(),
+            "line": np.asarray(batch.lines, np.int64),
+            "reason": reasons,
+        }
+        self._tables.append(pa.table(columns | places))
+        # Not if_else, which would set aside room for all the text.
+        self._texts.append(text if held.all() else text.take(pa.array(np.arange(len(text)), mask=~held)))
+
+    def _identified(self, table: pa.Table, text: pa.Array) -> dict[str, pa.Array]:
+        """Tidy columns, with `hash` of the text and an `id` on every row; `named` if the input gave it."""
+        columns = {name: tidy(table[name].chunk(0), name) for name in table.column_names if name != "text"}
+        columns = {name: values for name, values in columns.items() if values.null_count < len(values)}
+        if "provenance" in columns:
+            columns["provenance"] = provenances(columns["provenance"], self._source.classes)
+        if "method" in columns:
+            columns["method"] = methods(columns["method"])
+        nulls = pa.nulls(len(text), TEXT)
+        columns["hash"], ids = hashes(text), columns.get("id", nulls)
+        if ids.null_count:
+            # One text in two roles is two rows: the build decides what such copies mean.
+            roles = [columns.get(name, nulls) for name in LINEAGE]
+            place = LINEAGE.index("provenance")
+            roles[place] = pc.if_else(pc.equal(roles[place], "human"), nulls, roles[place])
+            columns["id"] = pc.coalesce(ids, hashes(columns["hash"], *roles))
+        return columns | {"named": ids.is_valid()}
+
+    def _reasons(self, text: pa.Array) -> NDArray[np.int8]:
+        reasons = np.zeros(len(text), np.int8)
+        if self._source.role != "benchmark":
+            reasons[mask(pc.match_substring_regex(text, _JSON))] = REASONS.index("not_text")
+            reasons[~mask(pc.invert(pc.match_substring_regex(text, _BLANK)))] = REASONS.index("empty_text")
+        reasons[mask(pc.greater(pc.binary_length(text), limits.TEXT_BYTES))] = REASONS.index("too_large")
+        return reasons
+
+
+def _known_groups(columns: dict[str, pa.Array]) -> pa.Array:
+    groups = columns["id"]
+    if "parent" in columns:
+        groups = pc.if_else(columns["parent"].is_valid(), pa.scalar(None, TEXT), groups)
+    return pc.coalesce(columns["group"], groups) if "group" in columns else groups
+
+
+def _only(batch: Batch, rows: Mask) -> Batch:
+    chosen = np.flatnonzero(rows).tolist()
+    files = batch.files and [batch.files[row] for row in chosen]
+    return Batch(batch.file, batch.table.filter(rows), [batch.lines[row] for row in chosen], batch.bad, files)
+
+
+def _first(batch: Batch, count: int) -> Batch:
+    if len(batch.lines) + len(batch.bad) <= count:
+        return batch
+    last = sorted([*batch.lines, *(row.line for row in batch.bad)])[count - 1]
+    bad = [row for row in batch.bad if row.line <= last][:count]
+    return replace(_only(batch, np.arange(len(batch.lines)) < count - len(bad)), bad=bad)

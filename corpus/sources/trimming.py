@@ -1,0 +1,113 @@
+"""What is cut from a text as it arrived: `strip`, and the human opening of a continuation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from os.path import commonprefix
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.errors import InputError
+from corpus.records import HUMAN, RAW_AI
+from corpus.sources.batch import TEXT
+from corpus.sources.values import mask
+
+_SECONDS_A_TEXT = 10
+#: Fewer words in common with the original may be chance.
+_MIN_OPENING_WORDS = 5
+
+
+def compile_patterns(patterns: Sequence[str]) -> list[Any]:
+    if not patterns:
+        return []
+    import regex
+
+    compiled = []
+    for pattern in patterns:
+        try:
+            compiled.append(regex.compile(pattern))
+        except regex.error as error:
+            raise InputError(
+                f"strip has the pattern '{pattern}', which is no regular expression ({error}). "
+                "Put a backslash before ( [ * + ? where you mean the character."
+            ) from error
+    return compiled
+
+
+def trimmed(rows: pa.Table, patterns: Sequence[Any]) -> pa.ChunkedArray:
+    """`raw_text` after both cuts. Chunks in which nothing is cut are shared with it."""
+    openings = _openings(rows)
+    chunks, first = [], 0
+    for chunk in rows["raw_text"].chunks:
+        own = openings.slice(first, len(chunk))
+        first += len(chunk)
+        if patterns or own.null_count < len(own):
+            before = chunk.to_pylist()
+            after = list(_cut(before, own.to_pylist(), patterns))
+            chunk = chunk if after == before else pa.array(after, TEXT)
+        chunks.append(chunk)
+    return pa.chunked_array(chunks, TEXT)
+
+
+def _openings(rows: pa.Table) -> pa.ChunkedArray:
+    """For each continuation, a text that begins with its opening: the column, else its group's original."""
+    drafts = mask(pc.equal(rows["provenance"], RAW_AI))
+    stated = drafts & mask(rows["opening"].is_valid())
+    continued = drafts & ~stated & mask(pc.match_substring_regex(rows["method"], "(?i)continu|opening"))
+    openings = pc.if_else(stated, rows["opening"], pa.scalar(None, TEXT))
+    if not continued.any():
+        return openings
+    groups = rows["group_id"].filter(continued).to_pylist()
+    original = mask(pc.equal(rows["provenance"], HUMAN)) & mask(rows["parent_id"].is_null())
+    humans = rows.filter(original & mask(pc.is_in(rows["group_id"], pa.array(groups, TEXT))))
+    starts: dict[str, list[str]] = {}
+    for group, text in zip(humans["group_id"].to_pylist(), humans["raw_text"].to_pylist(), strict=True):
+        starts.setdefault(group, []).append(text)
+    shared = [
+        _longest_shared(text, starts.get(group, []))
+        for group, text in zip(groups, rows["raw_text"].filter(continued).to_pylist(), strict=True)
+    ]
+    return pa.chunked_array(
+        [pc.replace_with_mask(openings.combine_chunks(), pa.array(continued), pa.array(shared, TEXT))]
+    )
+
+
+def _longest_shared(text: str, originals: list[str]) -> str | None:
+    from corpus.thai import count_words
+
+    own = " ".join(text.split())
+    longest = max(
+        (commonprefix([own, " ".join(other.split())]) for other in originals[:100]), key=len, default=""
+    )
+    if re.match("[A-Za-z0-9]", own[len(longest) :]):
+        longest = longest.rpartition(" ")[0]  # the two part within a word
+    return longest if count_words(longest) >= _MIN_OPENING_WORDS else None
+
+
+def _cut(texts: list[str], openings: list[str | None], patterns: Sequence[Any]) -> Iterator[str]:
+    for text, opening in zip(texts, openings, strict=True):
+        text = _after(text, opening) if opening else text
+        for pattern in patterns:
+            try:
+                text = pattern.sub("", text, timeout=_SECONDS_A_TEXT)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The strip pattern '{pattern.pattern}' took over {_SECONDS_A_TEXT} seconds on one text. "
+                    "Anchor it with ^ or $, and do not nest repeats."
+                ) from error
+        yield text
+
+
+def _after(text: str, opening: str) -> str:
+    """From the first sentence that starts after the opening: half a sentence would give the class away."""
+    from corpus.thai import sentences
+
+    letters = "".join(opening.split())
+    if not "".join(text.split()).startswith(letters):
+        return text
+    end = 0
+    for letter in letters:
+        end = text.index(letter, end) + 1
+    unwrapped = re.sub(r"\s", " ", text[: end + 2000])
+    return text[next((start for start, _ in sentences(unwrapped) if start >= end), end) :].lstrip()

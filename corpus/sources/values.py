@@ -1,0 +1,84 @@
+"""Values as people type them: stray spaces, placeholders, and other words for a class."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from corpus.records import HUMAN, PROVENANCES, RAW_AI
+from corpus.sources.batch import TEXT
+
+Mask = NDArray[np.bool_]
+
+PERTURBATIONS = (
+    *("homoglyph", "zero_width_space", "alternative_spelling", "number", "article_deletion"),
+    *("insert_paragraphs", "synonym", "misspelling", "whitespace", "upper_lower"),
+)
+
+# Na and Nan are people's names; NA and NaN are not.
+_NOTHING = r"(?-i:NA|NaN|NaT|nan)|null|none|nil|#?n/a|n\.a\.|\\N|undefined|[-–—?.]*"
+_UNSTATED = rf"{_NOTHING}|unknown|unspecified|not (?:known|stated|available)|ไม่ระบุ|ไม่ทราบ"
+_PLACEHOLDERS = {
+    "parent": _NOTHING,
+    "group": _NOTHING,
+    "generator": rf"{_UNSTATED}|human",
+    "date": rf"{_UNSTATED}|n\.?d|undated|0|0000-00-00.*",
+    "author": rf"(?:{_UNSTATED}|anon|anonymous|deleted|removed|redacted|guest|various|no|นิรนาม|ไม่ปรากฏ)"
+    r"(?: ?(?:authors?|user|name|ชื่อ|นาม|ผู้แต่ง|ผู้เขียน))*",
+    **dict.fromkeys(
+        ("document", "license", "url", "domain", "topic", "rewriter", "method", "provenance"), _UNSTATED
+    ),
+}
+_CLASSES = {name: name for name in PROVENANCES} | {"human_written": HUMAN}
+_CLASSES |= dict.fromkeys(("ai", "machine", "llm", "ai_generated", "machine_generated"), RAW_AI)
+
+
+def mask(truths: pa.Array | pa.ChunkedArray) -> Mask:
+    """Null is false."""
+    return np.array(truths.fill_null(False), dtype=bool)
+
+
+def map_distinct(values: pa.Array, function: Callable[[str], Any], kind: pa.DataType = TEXT) -> pa.Array:
+    """`function` of each value that is not null, called once for each distinct one."""
+    encoded = values.dictionary_encode()
+    return pa.array([function(value) for value in encoded.dictionary.to_pylist()], kind).take(encoded.indices)
+
+
+def tidy(values: pa.Array, column: str = "") -> pa.Array:
+    """Trimmed and in one Unicode form, with null for blanks and for the column's placeholders."""
+    if values.null_count == len(values):
+        return values
+    encoded = values.dictionary_encode()
+    distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+    unusual = pc.invert(pc.string_is_ascii(distinct))
+    if unusual.true_count:
+        composed = [
+            unicodedata.normalize("NFC", value).replace("\xa0", " ")
+            for value in distinct.filter(unusual).to_pylist()
+        ]
+        distinct = pc.replace_with_mask(distinct, unusual, pa.array(composed, TEXT))
+    if column in _PLACEHOLDERS:
+        empty = pc.match_substring_regex(distinct, rf"(?i)^[\[(<]?(?:{_PLACEHOLDERS[column]})[\])>.]?$")
+    else:
+        empty = pc.equal(pc.binary_length(distinct), 0)
+    return pc.if_else(empty, pa.scalar(None, TEXT), distinct).take(encoded.indices)
+
+
+def keyword(value: str) -> str:
+    """`"Raw AI."` is `raw_ai`."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", value).lower().strip(" ."))
+
+
+def provenances(values: pa.Array, classes: Mapping[str, str]) -> pa.Array:
+    """The class that each value names. A value that names none stays as it is."""
+    known = _CLASSES | {keyword(value): name for value, name in classes.items()}
+    return map_distinct(values, lambda value: known.get(keyword(value), value))
+
+
+def methods(values: pa.Array) -> pa.Array:
+    return map_distinct(values, lambda value: keyword(value) if keyword(value) in PERTURBATIONS else value)
