@@ -105,7 +105,9 @@ def interval_plot(rows: Sequence[Interval], x: Axis, marks: Iterable[float] = ()
             parts.append(_text(heading, 0, y + 4, "start", "heading"))
         for row in members:
             y += _ROW
-            hint = _tag("title", f"{row.label}: {x.name(row.value)} ({x.name(row.low)} to {x.name(row.high)})")
+            hint = _tag(
+                "title", f"{row.label}: {x.name(row.value)} ({x.name(row.low)} to {x.name(row.high)})"
+            )
             whisker = _line(frame.across(row.low), y, frame.across(row.high), y, "line")
             shapes = (_row_label(row.label, y), whisker, _dot(frame.across(row.value), y))
             parts.append(_tag("g", hint, *shapes, class_=f"c{index % _COLOURS}"))
@@ -120,7 +122,9 @@ def bar_plot(values: Mapping[str, float], label: str) -> Markup:
     for index, (name, value) in enumerate(values.items()):
         y, width = _TOP + _ROW * (index + 0.5), frame.across(value) - frame.left
         bar = _tag("rect", x=frame.left, y=y - 7, width=width, height=14, class_="dot")
-        parts.append(_tag("g", _tag("title", f"{name}: {axis.name(value)}"), _row_label(name, y), bar, class_="c0"))
+        parts.append(
+            _tag("g", _tag("title", f"{name}: {axis.name(value)}"), _row_label(name, y), bar, class_="c0")
+        )
     return frame.draw(parts)
 
 

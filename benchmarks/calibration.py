@@ -1,0 +1,96 @@
+"""Does the guarantee hold? Simulated calibrations whose true false-positive rates are known exactly.
+
+python benchmarks/calibration.py [--runs 1000]
+"""
+
+import argparse
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import ndtr, ndtri
+
+from corpus.cli.output import print_table
+from corpus.eval.calibration import guaranteed_buckets, percentile_bucket
+from corpus.statistics import wilson
+
+FPR, DELTA = 0.01, 0.05
+#: How far AI scores lie above the humans of their language, in standard deviations.
+SEPARATION = 3.7
+SCENARIOS = {
+    "independent": {},
+    "ties": {"grid": 0.25},
+    "correlated clusters": {"correlation": 0.7},
+    "Thai shifted": {"shift": 1.0},
+    "all three": {"grid": 0.25, "correlation": 0.7, "shift": 1.0},
+}
+
+
+def share_above(threshold, mean, grid):
+    """The true share of normal scores, rounded to the grid, that are strictly above a threshold."""
+    return ndtr(mean - threshold - grid / 2)
+
+
+def simulate(runs, clusters, grid=0.0, correlation=0.0, shift=0.0):
+    """For each language and method, the true false-positive rate and recall of each run."""
+    random = np.random.default_rng(0)
+    languages = np.repeat([*clusters], [*clusters.values()])
+    sizes = random.geometric(0.4, len(languages)) if correlation else np.ones(len(languages), int)
+    cluster = np.repeat(np.arange(len(languages)), sizes)
+    rows = {"id": np.arange(len(cluster)).astype(str), "cluster_id": cluster.astype(str)}
+    humans = pa.table(rows | {"language": languages[cluster], "words": np.full(len(cluster), 150)})
+    thresholds = {(language, method): [] for language in clusters for method in ("guaranteed", "percentile")}
+    for run in range(runs):
+        shared, own = random.normal(size=len(languages))[cluster], random.normal(size=len(cluster))
+        scores = (
+            correlation**0.5 * shared + (1 - correlation) ** 0.5 * own + shift * (languages == "th")[cluster]
+        )
+        scores = np.round(scores / grid) * grid if grid else scores
+        for bucket in guaranteed_buckets(humans, scores, FPR, DELTA, seed=run)[0]:
+            thresholds[bucket.languages[0], "guaranteed"].append(bucket.threshold)
+            thresholds[bucket.languages[0], "percentile"].append(percentile_bucket(scores, FPR).threshold)
+    return {
+        key: [share_above(np.array(found), shift * (key[0] == "th") + gap, grid) for gap in (0, SEPARATION)]
+        for key, found in thresholds.items()
+    }
+
+
+def exceeded(rates):
+    count = int((rates > FPR).sum())
+    low, high = wilson(count, len(rates))
+    return f"{count / len(rates):.1%} ({low:.1%} to {high:.1%})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    runs = parser.parse_args().runs
+    rows = []
+    for name, settings in SCENARIOS.items():
+        found = simulate(runs, {"en": 1000, "th": 500}, **settings)
+        for language in ("en", "th"):
+            rates = [found[language, method][0] for method in ("guaranteed", "percentile")]
+            rows.append((name, language, *map(exceeded, rates), *(f"{rate.mean():.2%}" for rate in rates)))
+    columns = (
+        "scenario",
+        "bucket",
+        "guaranteed",
+        "global percentile",
+        "mean FPR",
+        "mean FPR of the percentile",
+    )
+    print_table(
+        columns, rows, f"Share of {runs:,} calibrations whose true FPR is over {FPR:.0%} (delta {DELTA:.0%})"
+    )
+    best = ndtr(SEPARATION - ndtri(1 - FPR))
+    rows = []
+    for size in (299, 1000, 3000, 10_000, 30_000):
+        count = min(runs, 3_000_000 // size)
+        recall = simulate(count, {"en": size})["en", "guaranteed"][1].mean()
+        rows.append((size, count, f"{recall:.1%}", f"{recall / best:.3f}"))
+    print_table(
+        ("humans", "runs", "mean recall", "ratio"), rows, f"Recall against the true quantile's {best:.1%}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Buckets of language and length, and the humans that stand for each. No score is seen here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus import thai
+from corpus.eval.policy import LANGUAGES, equivalent_lengths
+from corpus.eval.scores import mask
+from corpus.records import sha256
+from corpus.statistics import Floats, Integers, Mask
+
+POOLED = (("en",), ("th", "th-en"))
+SEPARATE = tuple((language,) for language in LANGUAGES)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A bucket, and the places of its chosen humans."""
+
+    languages: tuple[str, ...]
+    min_words: int
+    max_words: int | None
+    chosen: Integers
+
+
+class Humans:
+    """Calibration humans (id, cluster_id, language, words) in a seeded order that ignores row order."""
+
+    def __init__(self, rows: pa.Table, seed: int) -> None:
+        draws = [sha256(f"{seed}:{row_id}") for row_id in rows["id"].to_pylist()]
+        self._order: Integers = np.asarray(pc.sort_indices(pa.array(draws, pa.string())), np.int64)
+        rows = rows.take(self._order)
+        self._clusters = codes(rows["cluster_id"])
+        self._languages = rows["language"]
+        self._lengths: Floats = equivalent_lengths(rows["language"], rows["words"])
+
+    def sample(self, languages: tuple[str, ...], low: int = 0, high: int | None = None) -> Sample:
+        """The first human of each cluster in this bucket."""
+        spoken: Mask = mask(pc.is_in(self._languages, pa.array(languages)))
+        within = np.flatnonzero(spoken & (self._lengths >= low) & (self._lengths < (high or np.inf)))
+        first = np.unique(self._clusters[within], return_index=True)[1]
+        return Sample(languages, low, high, self._order[within[first]])
+
+    def buckets(self, languages: tuple[str, ...], size: int) -> list[Sample]:
+        """Length buckets, merged from the shortest up until each has `size` clusters, or only one is left."""
+        starts = [0]
+        for edge in thai.LENGTH_EDGES:
+            parts = (self.sample(languages, starts[-1], edge), self.sample(languages, edge))
+            if all(len(part.chosen) >= size for part in parts):
+                starts.append(edge)
+        bounds: Sequence[int | None] = [*starts, None]
+        return [self.sample(languages, low or 0, high) for low, high in pairwise(bounds)]
+
+
+def codes(column: pa.ChunkedArray) -> Integers:
+    """A number from 0 for each distinct value, in sorted order, so that row order changes no draw."""
+    return np.asarray(pc.rank(column.combine_chunks(), tiebreaker="dense"), np.int64) - 1

@@ -1,0 +1,154 @@
+"""Thresholds from the calibration split's humans."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus import thai
+from corpus.errors import InputError
+from corpus.eval.buckets import POOLED, SEPARATE, Humans
+from corpus.eval.joining import Scored, join, read_rows
+from corpus.eval.policy import LANGUAGES, POLICY_FILE, Bucket, Method, Policy
+from corpus.eval.scores import Predictions, PredictionsLike, mask, read_predictions
+from corpus.eval.temperature import temperature_bucket
+from corpus.records import HUMAN
+from corpus.releases import Release, open_release
+from corpus.statistics import Floats, guaranteed_rank, humans_needed
+
+INCONCLUSIVE_FPR = 0.05
+
+
+def calibrate(
+    release: str | Path | Release,
+    predictions: PredictionsLike,
+    *,
+    fpr: float = 0.01,
+    delta: float = 0.05,
+    method: str = "guaranteed",
+    pool_th_en: bool = False,
+    min_humans: int = 0,
+    seed: int = 0,
+) -> Policy:
+    """A policy that flags at most `fpr` of humans in each bucket, with confidence 1 - `delta`.
+
+    `min_humans` merges length buckets further than the guarantee needs, which buys recall.
+    The methods "global" and "temperature" are baselines with no guarantee.
+    """
+    humans_needed(fpr, delta)
+    if method not in get_args(Method):
+        raise InputError(f'There is no method "{method}". Use one of: {", ".join(get_args(Method))}.')
+    release, predictions = open_release(release), read_predictions(predictions)
+    meta = predictions.meta
+    fitted: dict[str, Any]
+    if method == "temperature":
+        bucket, temperature = temperature_bucket(release, predictions, fpr, max(fpr, INCONCLUSIVE_FPR))
+        fitted = {"buckets": [bucket], "temperature": temperature}
+    else:
+        humans, invalid = calibration_humans(release, predictions)
+        if method == "global":
+            fitted = {"buckets": [percentile_bucket(humans.scores, fpr)]}
+        else:
+            buckets, lacking = guaranteed_buckets(
+                humans.rows, humans.scores, fpr, delta, pool_th_en, min_humans, seed
+            )
+            fitted = {"buckets": buckets, "unsupported": lacking}
+        fitted["invalid"] = invalid
+    policy = Policy.model_validate(
+        fitted
+        | {"method": method, "fpr": fpr, "delta": delta, "seed": seed, "text_rules": thai.TEXT_RULES}
+        | {"inconclusive_fpr": max(fpr, INCONCLUSIVE_FPR), "release": release.name}
+        | {"release_sha256": release.sha256, "model_hash": meta and meta.model_hash}
+        | {"runtime": meta and meta.runtime}
+    )
+    policy.check(None, meta.text_rules if meta else None)
+    return policy
+
+
+def calibration_humans(release: Release, predictions: Predictions) -> tuple[Scored, int]:
+    """The unperturbed humans that have a score, and how many have none."""
+    rows = read_rows(release, "calibration", ["cluster_id", "provenance", "perturbed", "language", "words"])
+    rows = rows.filter(mask(pc.equal(rows["provenance"], HUMAN)) & ~mask(rows["perturbed"]))
+    humans = join(release, rows, predictions, "calibration humans")
+    valid = ~np.isnan(humans.scores)
+    return Scored(rows.filter(valid), humans.predictions.filter(valid)), int((~valid).sum())
+
+
+def guaranteed_buckets(
+    humans: pa.Table,
+    scores: Floats,
+    fpr: float,
+    delta: float = 0.05,
+    pool_th_en: bool = False,
+    min_humans: int = 0,
+    seed: int = 0,
+) -> tuple[list[Bucket], dict[str, int]]:
+    """The buckets that have enough humans, and how many more each other language needs."""
+    needed, pool = humans_needed(fpr, delta), Humans(humans, seed)
+    buckets, lacking = [], {}
+    for languages in POOLED if pool_th_en else SEPARATE:
+        for sample in pool.buckets(languages, max(needed, min_humans)):
+            ordered = np.sort(scores[sample.chosen])
+            ranks = [guaranteed_rank(len(ordered), rate, delta) for rate in (fpr, max(fpr, INCONCLUSIVE_FPR))]
+            if ranks[0] and ranks[1]:
+                bounds = {"min_words": sample.min_words, "max_words": sample.max_words}
+                buckets.append(_bucket(languages, ordered, ranks[0], ranks[1]).model_copy(update=bounds))
+            else:
+                lacking |= dict.fromkeys(languages, needed - len(ordered))
+    if not buckets:
+        counts = ", ".join(
+            f"{language} has {needed - more:,} and needs {more:,} more" for language, more in lacking.items()
+        )
+        raise InputError(
+            f"No language has the {needed:,} independent calibration humans that a {fpr * 100:g}% guarantee "
+            f"needs: {counts}. Add human sources, raise the recipe's calibration share, or raise --fpr."
+        )
+    return buckets, lacking
+
+
+def percentile_bucket(scores: Floats, fpr: float) -> Bucket:
+    """The usual baseline: one empirical percentile over every row, whatever its cluster or language."""
+    if not len(scores):
+        raise InputError("The calibration split has no scored humans. Raise the recipe's calibration share.")
+    upper, lower = (
+        len(scores) - math.floor(rate * len(scores) + 1e-9) for rate in (fpr, max(fpr, INCONCLUSIVE_FPR))
+    )
+    return _bucket(LANGUAGES, np.sort(scores), upper, lower)
+
+
+def _bucket(languages: tuple[str, ...], ordered: Floats, rank: int, inconclusive_rank: int) -> Bucket:
+    return Bucket(
+        languages=languages,
+        humans=len(ordered),
+        rank=rank,
+        threshold=ordered[rank - 1],
+        inconclusive_threshold=ordered[inconclusive_rank - 1],
+    )
+
+
+def attach(policy: Policy, artifact: str | Path) -> Path:
+    """Put the policy in the folder of the exported model whose scores it was calibrated on."""
+    card = Path(artifact) / "detector.json"
+    try:
+        model_hash = str(json.loads(card.read_bytes())["model_hash"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{artifact} is not an artifact: it has no detector.json with a model_hash. "
+            "`corpus export` writes one."
+        ) from error
+    if policy.model_hash is None:
+        raise InputError(
+            f"Nothing shows that the predictions came from {artifact}. If they did, write "
+            f'{{"model_hash": "{model_hash}"}} to a file named like them, with .meta.json added.'
+        )
+    if policy.model_hash != model_hash:
+        raise InputError(
+            f"The predictions are from model {policy.model_hash}, but {artifact} is model {model_hash}. "
+            f"Calibrate on the output of `corpus score {artifact}`."
+        )
+    policy.save(card.with_name(POLICY_FILE))
+    return card.with_name(POLICY_FILE)
