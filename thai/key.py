@@ -38,6 +38,9 @@ _BEFORE_CASE = str.maketrans(
 )
 _DECORATED_LATIN = re.compile(r"LATIN (?:SMALL LETTER|LETTER SMALL CAPITAL) ([A-Z])(?: WITH .*)?")
 _THAI_FIRST, _THAI_LAST, _SARA_AA, _SARA_E, _SARA_AE = 0x0E01, 0x0E4E, 0x0E32, 0x0E40, 0x0E41
+_FOLLOWERS = [0x0E31, *range(0x0E34, 0x0E3B), *range(0x0E47, 0x0E4F), _SARA_AA]
+_PLACES = np.zeros(128, np.int8)
+_PLACES[np.array(_FOLLOWERS) - _THAI_FIRST] = range(1, len(_FOLLOWERS) + 1)
 
 
 def kernel(function: Function) -> Function:
@@ -145,24 +148,21 @@ def _key_lengths(data: Array, table: Array, key: Array, lengths: Array) -> Array
 @kernel
 def _append(key: Array, length: int, code: int) -> int:
     """Add a letter. Thai marks go in one order, and a Thai letter that is held down counts once."""
-    at = length
-    if _THAI_FIRST <= code <= _THAI_LAST:
-        place = _place(code)
+    before = key[np.uint64(length - 1)] if length else 0
+    place, at = _place(code), length
+    if (code == before) | ((place > 0) & (_place(before) > place)):
         while place and at and _place(key[at - 1]) > place:
             at -= 1
-        if at and key[at - 1] == code:
-            if code == _SARA_E:
-                key[at - 1] = _SARA_AE
+        if at and key[at - 1] == code and _THAI_FIRST <= code <= _THAI_LAST:
+            key[at - 1] = _SARA_AE if code == _SARA_E else code
             return length
         for moved in range(length, at, -1):
             key[moved] = key[moved - 1]
-    key[at] = code
+    key[np.uint64(at)] = code
     return length + 1
 
 
 @kernel
 def _place(code: int) -> int:
     """The order of what may follow a Thai consonant, or 0. SARA AA, being half of SARA AM, comes last."""
-    if code == _SARA_AA:
-        return _THAI_LAST + 1
-    return code if code == 0x0E31 or 0x0E34 <= code <= 0x0E3A or 0x0E47 <= code <= _THAI_LAST else 0
+    return int(_PLACES[min(np.uint64(code - _THAI_FIRST), np.uint64(len(_PLACES) - 1))])

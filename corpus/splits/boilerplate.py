@@ -9,14 +9,12 @@ import numpy as np
 from corpus.errors import InputError
 from corpus.splits.index import Postings
 from corpus.splits.shingles import distinct, hash_shingles, held, runs, set_of
-from corpus.splits.sketches import Sketches
+from corpus.splits.sketches import Rule, Sketches
 from corpus.thai.key import Array
 
 FORMAT_VERSION = 1
 #: Texts read to judge one passage.
-_WITNESSES = 24
-#: Shared probes that make a passage of what would otherwise be a stock phrase.
-_PASSAGE_PROBES = 4
+_WITNESSES = 16
 #: In shingles: the shortest passage worth listing, and a run too long to come from a changed word or two.
 _SHORTEST_PASSAGE, _OWN_RUN = 8, 48
 
@@ -50,9 +48,6 @@ class Boilerplate:
         hashes = [hash_shingles(key, len(key), shingle, np.empty(len(key), np.int64)) for key in keys]
         return np.concatenate([np.empty(0, np.int64), *hashes])
 
-    def as_set(self, shingle: int) -> Array:
-        return set_of(self.hashes(shingle))
-
 
 def learn_boilerplate(
     sketches: Sketches, postings: Postings, known: Boilerplate, least_texts: int
@@ -66,14 +61,16 @@ def learn_boilerplate(
             continue
         holders = postings.entries[start:end] & postings.rank_mask
         holders = holders[np.diff(sketches.digests[holders], prepend=0) != 0]
-        witnesses = holders[np.linspace(0, len(holders) - 1, min(len(holders), _WITNESSES), dtype=int)]
-        if len(holders) < least_texts or not _share_a_passage(sketches, witnesses):
+        if len(holders) < least_texts or not _share_a_passage(sketches, holders):
             continue
+        witnesses = holders[np.linspace(0, len(holders) - 1, min(len(holders), _WITNESSES), dtype=int)]
         hashes = {rank: sketches.texts.hashes(rank) for rank in witnesses.tolist()}
         common = _common(hashes)
         examined.update((common & ~postings.rank_mask).tolist())
         members = set_of(common)
-        unrelated = {rank: own for rank, own in hashes.items() if _has_own_text(~held(members, own))}
+        unrelated = {
+            rank: own for rank, own in hashes.items() if _is_unrelated(held(members, own), sketches.rule)
+        }
         if 2 * len(unrelated) >= len(witnesses):
             common = common if len(unrelated) == len(witnesses) else _common(unrelated)
             passages += _new_passages(sketches, unrelated, common, listed)
@@ -86,9 +83,11 @@ def _repeated(hashes: Array, times: int) -> Array:
     return distinct(hashes[times:][hashes[times:] == hashes[:-times]])
 
 
-def _share_a_passage(sketches: Sketches, ranks: Array) -> bool:
-    probes = sketches.probes[sketches.positions[ranks]]
-    return len(_repeated(probes[probes > 0], len(ranks) // 2)) >= _PASSAGE_PROBES
+def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
+    """Whether the shortest holder shares more probes with typical ones than the index can leave out by itself."""
+    probes = set_of(sketches.probes[sketches.positions[holders[0]]])
+    typical = (sketches.texts.hashes(holders[third * len(holders) // 3]) for third in (1, 2))
+    return any(held(probes, own).sum() > sketches.rule.hits - sketches.rule.own_hits for own in typical)
 
 
 def _common(hashes: dict[int, Array]) -> Array:
@@ -96,10 +95,15 @@ def _common(hashes: dict[int, Array]) -> Array:
     return _repeated(np.concatenate(list(map(distinct, hashes.values()))), max(len(hashes) // 4, 2))
 
 
-def _has_own_text(own: Array) -> bool:
-    """Whether a text has a body of its own. A near-copy differs from its fellows only in scattered places."""
-    lengths = [end - start for start, end in runs(own, _OWN_RUN).tolist()]
-    return bool(4 * max(lengths, default=0) >= len(own) or 2 * sum(lengths) >= len(own))
+def _is_unrelated(common: Array, rule: Rule) -> bool:
+    """Whether a text has too little in `common` with its fellows to be a copy, or has a body of its own.
+
+    A near-copy differs from its fellows only in scattered places.
+    """
+    if common.sum() < rule.containment * len(common):
+        return True
+    own = [end - start for start, end in runs(~common, _OWN_RUN).tolist()]
+    return bool(4 * max(own, default=0) >= len(common) or 2 * sum(own) >= len(common))
 
 
 def _new_passages(

@@ -1,14 +1,15 @@
 """An inverted index of sketches: for a hash, the ranks of the texts that have it as a probe."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import intrinsic
 
-from corpus.splits.shingles import HASH_LIMIT, holds
+from corpus.splits.shingles import HASH_LIMIT, distinct
 from corpus.splits.sketches import Sketches, hits_needed
 from corpus.thai.key import Array, kernel
 
-_BAND_SHIFT = 54
+_COARSE_SHIFT, _BAND_SHIFT = 46, 54
 _BANDS = HASH_LIMIT >> _BAND_SHIFT
 _COMMON = 32
 
@@ -27,60 +28,60 @@ class Postings(NamedTuple):
 
 
 class Index(NamedTuple):
-    """Postings behind a filter of one bit a cell.
+    """Postings behind two filters.
 
-    Each band of hashes gets cells in proportion to its entries. Probes are mostly small hashes, so most
-    look-ups fall in sparse bands that stay in the processor's cache.
+    Probes are mostly small hashes, so a coarse filter that fits the processor's cache turns most others away.
+    The fine one has a bit for each cell, and gives each band of hashes cells in proportion to its entries.
     """
 
     entries: Array
     rank_mask: int
     needed: Array
+    coarse: Array  # by a hash's top bits
     bands: Array  # each band's first word of `bits`
     bits: Array
     starts: Array  # each word's first entry
 
 
-def post(sketches: Sketches, ranks: Array, ignored: Array) -> Postings:
-    """The postings of the texts at `ranks`, without the hashes in the set `ignored`."""
+def post(sketches: Sketches, ranks: Array) -> Postings:
+    """The postings of the texts at `ranks`."""
     rank_mask = (1 << len(sketches.sizes).bit_length()) - 1
     entries = np.empty(len(ranks) * sketches.rule.probes + 1, np.int64)
     needed, spare = np.zeros((2, len(sketches.sizes)), np.int16)
-    entries = entries[: _post(sketches, ranks, ignored, Postings(entries, rank_mask, needed, spare))]
+    entries = entries[: _post(sketches, ranks, Postings(entries, rank_mask, needed, spare))]
     entries.sort()
     return Postings(entries, rank_mask, needed, spare)
 
 
-def index_of(postings: Postings) -> Index:
-    """Index the postings, which it uses up.
+def index_of(postings: Postings, ignored: Array) -> Index:
+    """Index the postings, which it uses up, without the hashes `ignored`.
 
-    Scanning the lists of stock phrases would take quadratic time. So each text leaves out its commonest
+    Scanning the lists of stock phrases would take quadratic time. So each text also leaves out its commonest
     probes and asks for as many hits fewer, which loses no pair.
     """
-    lists = postings.lists(_COMMON)
-    commonest_first = lists[np.argsort(lists[:, 0] - lists[:, 1], kind="stable")]
-    entries = postings.entries[: _thin(postings, commonest_first)]
+    prefixes = distinct(ignored & ~postings.rank_mask)
+    unwanted = np.searchsorted(postings.entries, np.column_stack((prefixes, prefixes + postings.rank_mask)))
+    common = postings.lists(_COMMON)
+    lists = np.concatenate((unwanted, common[np.argsort(common[:, 0] - common[:, 1], kind="stable")]))
+    entries = postings.entries[: _thin(postings, lists, len(unwanted))]
     counts = np.diff(np.searchsorted(entries, np.arange(_BANDS + 1) << _BAND_SHIFT))
     bands = np.concatenate(([0], np.cumsum(counts // 2 + 1)))
     bits, starts = np.zeros(bands[-1], np.int64), np.empty(bands[-1] + 1, np.uint32)
-    index = Index(entries, postings.rank_mask, postings.needed, bands, bits, starts)
+    coarse = np.zeros(HASH_LIMIT >> _COARSE_SHIFT, np.uint8)
+    index = Index(entries, postings.rank_mask, postings.needed, coarse, bands, bits, starts)
     _fill(index)
     return index
 
 
 @kernel
-def _post(sketches: Sketches, ranks: Array, ignored: Array, postings: Postings) -> int:
+def _post(sketches: Sketches, ranks: Array, postings: Postings) -> int:
     entries, count = postings.entries, 0
     for rank in ranks:
         hits, own_hits = hits_needed(sketches.rule, sketches.sizes[rank])
+        postings.needed[rank], postings.spare[rank] = hits, max(hits - own_hits, 0)
         for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
-            if holds(ignored, probe):
-                hits -= 1
-            else:
-                entries[count] = probe & ~postings.rank_mask | rank
-                count += 1
-        postings.needed[rank] = max(hits, own_hits)
-        postings.spare[rank] = max(hits - own_hits, 0)
+            entries[count] = probe & ~postings.rank_mask | rank
+            count += 1
     entries[count] = HASH_LIMIT
     return count + 1
 
@@ -99,14 +100,17 @@ def _long_lists(entries: Array, rank_mask: int, shortest: int) -> Array:
 
 
 @kernel
-def _thin(postings: Postings, lists: Array) -> int:
+def _thin(postings: Postings, lists: Array, forced: int) -> int:
+    """Drop the first `forced` lists, and of the others what can be spared. Returns how many entries remain."""
     entries = postings.entries
     for which in range(len(lists)):
         for at in range(lists[which, 0], lists[which, 1]):
             rank = entries[at] & postings.rank_mask
-            if postings.spare[rank]:
+            if entries[at] >= 0 and postings.spare[rank]:
                 postings.spare[rank] -= 1
                 postings.needed[rank] -= 1
+                entries[at] = -1
+            elif which < forced:
                 entries[at] = -1
     count = 0
     for entry in entries:
@@ -128,6 +132,7 @@ def _fill(index: Index) -> None:
     word = 0
     for at in range(len(entries) - 1):
         cell = _cell(bands, entries[at] & ~index.rank_mask)
+        index.coarse[entries[at] >> _COARSE_SHIFT] = 1
         bits[cell >> 6] |= 1 << (cell & 63)
         while word <= cell >> 6:
             starts[word] = at
@@ -140,19 +145,30 @@ def _fill(index: Index) -> None:
 def look_up(index: Index, hashes: Array, rank: int, found: Array) -> Array:
     """In `found`, one more than the start of each list that `hashes` hit and that has an earlier rank."""
     entries, bands, bits, starts = index.entries, index.bands, index.bits, index.starts
-    passed = 0
-    for value in hashes:  # free of branches, so that the processor overlaps the cache misses
-        prefix = value & ~index.rank_mask
+    coarse, near, passed = index.coarse, 0, 0
+    # The filters are free of branches, so that the processor overlaps the cache misses.
+    for at in range(len(hashes)):
+        found[np.uint64(near)] = value = hashes[at]
+        near += coarse[np.uint64(value >> _COARSE_SHIFT)]
+    for at in range(near):
+        found[np.uint64(passed)] = prefix = found[at] & ~index.rank_mask
         cell = _cell(bands, prefix)
-        found[np.uint64(passed)] = prefix
         passed += bits[np.uint64(cell >> 6)] >> (cell & 63) & 1
     count = 0
     for prefix in found[:passed]:
-        word = _cell(bands, prefix) >> 6
-        low, high = np.int64(starts[word]), np.int64(starts[word + 1])
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if entries[middle] < prefix else (low, middle)
+        cell = _cell(bands, prefix)
+        # Each cell that is set before this one has at least one entry, and most have just one.
+        low = starts[cell >> 6] + _count_bits(bits[cell >> 6] & ~(-1 << (cell & 63)))
+        if entries[low] < prefix:
+            high = np.int64(starts[(cell >> 6) + 1])
+            while low < high:
+                middle = (low + high) >> 1
+                low, high = (middle + 1, high) if entries[middle] < prefix else (low, middle)
         found[count] = low + 1
         count += entries[low] - prefix < rank
     return found[:count]
+
+
+@intrinsic
+def _count_bits(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, _, values: builder.ctpop(values[0])

@@ -73,7 +73,7 @@ def _text(sketches: Sketches, rank: int) -> str:
 def find_paraphrases(
     sketches: Sketches, sides: list[tuple[Array, Array]], settings: Similarity
 ) -> tuple[Array, Array]:
-    """Rows of (earlier rank, later rank, shared shingles), and their cosines."""
+    """Rows like those of `find_links`, and their cosines."""
     assert settings.paraphrase_model
     vectors = load_embedder(settings.paraphrase_model, settings.paraphrase_revision).vectors(sketches)
     labels, links, cosines = np.arange(len(vectors)), [], []
@@ -85,11 +85,13 @@ def find_paraphrases(
         if len(earlier) > CROWD:
             earlier = earlier[np.unique(labels[earlier], return_index=True)[1]]
         labels[np.isin(labels, labels[earlier])] = labels[later]
-        members = set_of(sketches.texts.hashes(later))
+        own = distinct(sketches.texts.hashes(later))
+        members = set_of(own)
         for rank in earlier.tolist():
-            links.append((rank, later, held(members, distinct(sketches.texts.hashes(rank))).sum()))
+            other = distinct(sketches.texts.hashes(rank))
+            links.append((rank, later, len(other), len(own), held(members, other).sum()))
             cosines.append(min(vectors[rank] @ vectors[later], 1))
-    return np.array(links, np.int64).reshape(-1, 3), np.array(cosines, np.float64)
+    return np.array(links, np.int64).reshape(-1, 5), np.array(cosines, np.float64)
 
 
 def _neighbours(

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.splits.index import Index, look_up
-from corpus.splits.shingles import holds, in_parallel, make_set, read_hashes, set_size, slot_of
+from corpus.splits.boilerplate import Boilerplate
+from corpus.splits.index import Index, Postings, index_of, look_up
+from corpus.splits.shingles import holds, in_parallel, make_set, read_hashes, set_of, set_size
 from corpus.splits.sketches import Sketches, at_least, hits_needed, longest
 from corpus.thai.key import Array, kernel
 
@@ -17,10 +18,18 @@ from corpus.thai.key import Array, kernel
 CROWD = 48
 
 
-class Search(NamedTuple):
+class _Search(NamedTuple):
     sketches: Sketches
     index: Index
     ignored: Array  # the set of boilerplate hashes
+
+
+class _Room(NamedTuple):
+    """Buffers for one text at a time."""
+
+    key: Array
+    hashes: Array
+    space: Array
 
 
 class _Forest(NamedTuple):
@@ -31,23 +40,27 @@ class _Forest(NamedTuple):
     hub: int  # if not negative, a node that everything linked also joins
 
 
-def find_links(search: Search, ranks: Array, cover: bool = False) -> Array:
-    """Rows of (shorter, longer, shared shingles), for the longer texts at `ranks`, which ascend.
+def find_links(
+    sketches: Sketches, postings: Postings, boilerplate: Boilerplate, ranks: Array, cover: bool = False
+) -> Array:
+    """Rows of two ranks, their numbers of shingles, and how many they share; the later rank from `ranks`.
 
     They connect what all pairs would. With `cover`, they only touch every text that all pairs would.
     """
-    count, nothing = len(search.sketches.sizes), _Forest(np.empty(0, np.int32), np.empty(0, np.int32), -1)
+    ignored = boilerplate.hashes(sketches.texts.shingle)
+    search = _Search(sketches, index_of(postings, ignored), set_of(ignored))
+    count, nothing = len(sketches.sizes), _Forest(np.empty(0, np.int32), np.empty(0, np.int32), -1)
     parts = in_parallel(
-        lambda start, stop: _scan(search, ranks[start:stop], nothing), search.sketches.texts.lengths[ranks]
+        lambda start, stop: _scan(search, ranks[start:stop], nothing), sketches.texts.lengths[ranks]
     )
-    links = np.concatenate(parts).reshape(-1, 3)
+    links = np.concatenate(parts)
     crowded, links = links[links[:, 0] < 0, 1], links[links[:, 0] >= 0]
     if not len(crowded):
         return links
     skips = np.zeros(len(search.index.entries), np.int32)
     forest = _Forest(np.arange(count + 1, dtype=np.int32), skips, count if cover else -1)
     _join_all(forest, links)
-    return np.concatenate((links, _scan(search, crowded, forest).reshape(-1, 3)))
+    return np.concatenate((links, _scan(search, crowded, forest)))
 
 
 @kernel
@@ -119,7 +132,7 @@ def _count_hits(
 
 
 @kernel
-def _is_candidate(search: Search, rank: int, members: Array) -> bool:
+def _is_candidate(search: _Search, rank: int, members: Array) -> bool:
     """Whether the set `members` holds enough of the sketch of the text at `rank`."""
     sketches, ignored, hits, own_hits = search.sketches, search.ignored, 0, 0
     for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
@@ -131,84 +144,82 @@ def _is_candidate(search: Search, rank: int, members: Array) -> bool:
 
 
 @kernel
-def _shared(
-    search: Search, rank: int, members: Array, marks: Array, mark: int, key: Array, buffer: Array
-) -> int:
-    """How many shingles of the text at `rank` the set `members` holds; 0 if they are too few for a link."""
-    rule, ignored, size, shared = search.sketches.rule, search.ignored, search.sketches.sizes[rank], 0
-    for value in read_hashes(search.sketches.texts, rank, key, buffer):
-        slot = slot_of(members, value)
-        buffer[np.uint64(shared)] = value
-        shared += (members[slot] != 0) & (marks[slot] != mark)
-        marks[slot] = mark
-    if shared < at_least(rule.containment, size):
-        return 0
-    lacking = at_least(rule.own_containment, size)
-    for value in buffer[:shared]:
-        lacking -= not holds(ignored, value)
-        if lacking == 0:
-            return shared
-    return 0
+def _compare(search: _Search, rank: int, members: Array, size: int, room: _Room) -> tuple[int, int]:
+    """How many shingles the text at `rank` has, and how many of them are among the `size` in the set `members`.
+
+    The second is 0 if they are too few for a link.
+    """
+    rule, hashes = search.sketches.rule, read_hashes(search.sketches.texts, rank, room.key, room.hashes)
+    own_size, shared = make_set(hashes, room.space)[1], 0
+    for at in range(own_size):
+        hashes[np.uint64(shared)] = value = hashes[at]
+        shared += holds(members, value)
+    if shared >= at_least(rule.containment, min(size, own_size)):
+        lacking = at_least(rule.own_containment, min(size, own_size))
+        for value in hashes[:shared]:
+            lacking -= not holds(search.ignored, value)
+            if lacking == 0:
+                return own_size, shared
+    return own_size, 0
 
 
 @kernel
-def _record(links: Array, count: int, shorter: int, longer: int, shared: int) -> Array:
-    if 3 * count == len(links):
-        full, links = links, np.empty(2 * len(links), np.int64)
-        for at in range(len(full)):
-            links[at] = full[at]
-    links[3 * count], links[3 * count + 1], links[3 * count + 2] = shorter, longer, shared
-    return links
+def _make_room(size: int) -> _Room:
+    return _Room(np.empty(size, np.int32), np.empty(size, np.int64), np.empty(set_size(size), np.int64))
 
 
 @kernel
-def _scan(search: Search, ranks: Array, forest: _Forest) -> Array:
-    """The rows of `find_links`, flat. In the first pass, a crowded text gives only (-1, its rank, 0)."""
+def _open_lists(index: Index, hashes: Array, rank: int, room: _Room) -> tuple[Array, Array]:
+    """A cursor at the start of each list that `hashes` hit, and each list's hash."""
+    starts = look_up(index, hashes, rank, room.hashes)
+    count = make_set(starts, room.space)[1]
+    cursors, prefixes = np.empty(count, np.int64), np.empty(count, np.int64)
+    for which in range(len(cursors)):
+        cursors[which] = starts[which] - 1
+        prefixes[which] = index.entries[starts[which] - 1] & ~index.rank_mask
+    return cursors, prefixes
+
+
+@kernel
+def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
+    """The rows of `find_links`. In the first pass, a crowded text gives one row, whose first rank is -1."""
     texts, index, second_pass = search.sketches.texts, search.index, len(forest.parents) > 0
     total = ranks[-1] + 1 if len(ranks) else 0
-    room = longest(texts, np.int64(0), total)
-    key, own, other = np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int64)
-    found, prefixes = np.empty(room, np.int64), np.empty(room, np.int64)
-    space, marks = np.empty(set_size(room), np.int64), np.zeros(set_size(room), np.int64)
+    most = longest(texts, np.int64(0), total)
+    own, other = _make_room(most), _make_room(most)
     hits, touched, candidates = (
         np.zeros(total, np.int16),
         np.empty(total, np.int32),
         np.empty(total, np.int64),
     )
-    links, count, comparisons = np.empty(3, np.int64), np.int64(0), np.int64(0)
+    links = [np.int64(0) for _ in range(0)]
     for rank in ranks:
-        hashes = read_hashes(texts, rank, key, own)
-        cursors = look_up(index, hashes, rank, found)
-        cursors = cursors[: make_set(cursors, space)[1]]
-        for which in range(len(cursors)):
-            cursors[which] -= 1
-            prefixes[which] = index.entries[cursors[which]] & ~index.rank_mask
-        members, waiting, step, done = space[:0], 0, np.int64(4 if second_pass else CROWD), False
+        hashes = read_hashes(texts, rank, own.key, own.hashes)
+        cursors, prefixes = _open_lists(index, hashes, rank, other)
+        members, size, waiting = own.space[:0], np.int64(0), 0
+        step, done = np.int64(4 if second_pass else CROWD), False
         while not done:
             reached, done = _count_hits(index, forest, rank, cursors, prefixes, step, hits, touched)
             step *= 2
             for at in range(reached):
                 shorter = np.int64(touched[at])
                 if hits[shorter] >= index.needed[shorter] and (second_pass or waiting <= CROWD):
-                    if not len(members):
-                        members = make_set(hashes, space)[0]
+                    if not size:
+                        members, size = make_set(hashes, own.space)
                     candidates[waiting] = shorter
                     waiting += _is_candidate(search, shorter, members)
                 hits[shorter] = 0
             if not second_pass and waiting > CROWD:
-                links = _record(links, count, np.int64(-1), rank, np.int64(0))
-                count += 1
+                links.extend((-1, rank, 0, 0, 0))
                 break
             if second_pass or done:
                 for shorter in candidates[:waiting]:
                     if second_pass and _root(forest.parents, shorter) == _root(forest.parents, rank):
                         continue
-                    comparisons += 1
-                    shared = _shared(search, shorter, members, marks, comparisons, key, other)
+                    other_size, shared = _compare(search, shorter, members, size, other)
                     if shared:
-                        links = _record(links, count, shorter, rank, shared)
-                        count += 1
+                        links.extend((shorter, rank, other_size, size, shared))
                         if second_pass:
                             _join(forest, shorter, rank)
                 waiting = 0
-    return links[: 3 * count]
+    return np.array(links).reshape(-1, 5)

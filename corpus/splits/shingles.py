@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 #: Hashes lie between 0 and this, so that sums and differences of them fit a signed word.
 HASH_LIMIT = 1 << 62
 _BASE = np.uint64(0x9E3779B97F4A7C15)
-_MIXER = np.uint64(0xD6E8FEB86659FD93)
 _BYTES_PER_TASK = 1 << 18
 
 
@@ -100,47 +99,49 @@ def read_key(texts: Texts, row: int, key: Array) -> int:
 def _mark_code_points(texts: Texts, start: int, stop: int, seen: Array) -> None:
     for row in range(start, stop):
         data = read_bytes(texts, row)
-        bits = 0
-        for at in range(len(data)):
-            bits |= data[at]
-        at = 0
-        while bits > 127 and at < len(data):
-            if data[np.uint64(at)] < 128:
-                at += 1
-            else:
-                point, at = decode(data, at)
-                if not seen[point]:  # a write would take the cache line from the other threads
-                    seen[point] = True
-
-
-@kernel
-def _finish(state: Any) -> Any:
-    state = (state ^ (state >> np.uint64(32))) * _MIXER
-    return np.int64((state ^ (state >> np.uint64(32))) >> np.uint64(2))
+        for block in range(0, len(data), 64):
+            piece, bits = data[block : block + 64], np.uint8(0)
+            for at in range(len(piece)):
+                bits = np.uint8(bits | piece[at])
+            for at in range(len(piece) if bits > 127 else 0):
+                if piece[at] >= 0xC0:
+                    point = decode(data, block + at)[0]
+                    if not seen[point]:  # a write would take the cache line from the other threads
+                        seen[point] = True
 
 
 @kernel
 def hash_whole(values: Array) -> Any:
-    state = _BASE
-    for value in values:
-        state = (state ^ (state >> np.uint64(29)) ^ np.uint64(value)) * _MIXER
-    return _finish(state)
+    """A sum over places, so that it is vectorised. It is never 0."""
+    total = np.uint64(0)
+    for at in range(len(values)):
+        mixed = np.uint32(np.uint32(values[at] + at * 0x9E3779B9) * np.uint32(0x85EBCA6B))
+        mixed = np.uint32(mixed ^ mixed >> np.uint32(15))
+        total += np.uint64(mixed) * np.uint64(np.uint32(mixed * np.uint32(0xC2B2AE35)))
+    return np.int64(total >> np.uint64(2)) + 1
 
 
 @kernel
 def hash_shingles(key: Array, length: int, shingle: int, hashes: Array) -> Array:
-    """The hashes of the shingles of `key[:length]`, in order, as a slice of the buffer `hashes`."""
+    """The polynomial hashes of the shingles of `key[:length]`, in order, as a slice of the buffer `hashes`.
+
+    Two windows roll at once, over half the key each, since each step waits for the last one's product.
+    """
     count = max(length - shingle + 1, 0)
-    state, leaving = np.uint64(0), np.uint64(1)
+    middle, leaving = count // 2, _BASE
+    front = back = np.uint64(0)
     for at in range(shingle - 1 if count else 0):
-        state = (state + np.uint64(key[at])) * _BASE
+        front = (front + np.uint64(key[at])) * _BASE
+        back = (back + np.uint64(key[middle + at])) * _BASE
         leaving *= _BASE
-    leaving *= _BASE
-    entering = key[shingle - 1 :]
-    for at in range(count):
-        state += np.uint64(entering[at])
-        hashes[at] = _finish(state)
-        state = state * _BASE - np.uint64(key[at]) * leaving
+    front_in, back_in, back_out = key[shingle - 1 :], key[middle + shingle - 1 :], key[middle:]
+    back_hashes = hashes[middle:]
+    for at in range(count - middle):
+        front = (front + np.uint64(front_in[at])) * _BASE
+        back = (back + np.uint64(back_in[at])) * _BASE
+        hashes[at], back_hashes[at] = front >> np.uint64(2), back >> np.uint64(2)
+        front -= np.uint64(key[at]) * leaving
+        back -= np.uint64(back_out[at]) * leaving
     return hashes[:count]
 
 
@@ -162,7 +163,7 @@ def set_size(count: int) -> int:
 def slot_of(members: Array, value: int) -> Any:
     """Where `value` is in a set, or else the empty slot where it would go."""
     mask = np.uint64(len(members) - 1)
-    slot = np.uint64(value) & mask
+    slot = np.uint64(value ^ value >> 24) & mask  # a polynomial's low bits are weak
     while members[slot] != 0 and members[slot] != value:
         slot = (slot + np.uint64(1)) & mask
     return slot

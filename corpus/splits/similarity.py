@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from corpus.recipe.similarity import Similarity
 from corpus.splits.boilerplate import Boilerplate, learn_boilerplate
-from corpus.splits.index import index_of, post
+from corpus.splits.index import post
 from corpus.splits.paraphrases import find_paraphrases
-from corpus.splits.search import Search, find_links
+from corpus.splits.search import find_links
 from corpus.splits.shingles import locate
 from corpus.splits.sketches import Rule, Sketches, sketch
 from corpus.thai.key import Array
@@ -52,10 +52,11 @@ def find_pairs(
     """
     located, rows = locate(texts.chunks, settings.shingle, keep)
     sketches, ranks = sketch(located, Rule.at(settings.containment)), np.arange(len(rows))
-    boilerplate = boilerplate or Boilerplate()
+    postings, boilerplate = post(sketches, ranks), boilerplate or Boilerplate()
     if learn:
-        boilerplate = _learn(sketches, settings, boilerplate)
-    return Matches(_pairs(sketches, rows, settings, boilerplate, [(ranks, ranks)]), boilerplate)
+        boilerplate = learn_boilerplate(sketches, postings, boilerplate, settings.boilerplate_texts)
+    links = [_same_key(sketches, ranks, ranks), find_links(sketches, postings, boilerplate, ranks)]
+    return Matches(_pairs(sketches, rows, np.concatenate(links), [(ranks, ranks)], settings), boilerplate)
 
 
 def find_matches(
@@ -70,54 +71,50 @@ def find_matches(
     sketches = sketch(located, Rule.at(settings.containment))
     is_ours = rows[sketches.positions] < len(texts)
     ours, theirs = np.flatnonzero(is_ours), np.flatnonzero(~is_ours)
-    boilerplate = _learn(sketches, settings, Boilerplate())
-    return _pairs(sketches, rows, settings, boilerplate, [(ours, theirs), (theirs, ours)], len(texts))
-
-
-def _learn(sketches: Sketches, settings: Similarity, known: Boilerplate) -> Boilerplate:
-    postings = post(sketches, np.arange(len(sketches.sizes)), known.as_set(settings.shingle))
-    return learn_boilerplate(sketches, postings, known, settings.boilerplate_texts)
+    boilerplate = learn_boilerplate(
+        sketches, post(sketches, np.arange(len(rows))), Boilerplate(), settings.boilerplate_texts
+    )
+    sides, links = [(ours, theirs), (theirs, ours)], []
+    for shorter, longer in sides:
+        links.append(_same_key(sketches, shorter, longer))
+        links.append(find_links(sketches, post(sketches, shorter), boilerplate, longer, cover=True))
+    return _pairs(sketches, rows, np.concatenate(links), sides, settings, len(texts))
 
 
 def _pairs(
     sketches: Sketches,
     rows: Array,
-    settings: Similarity,
-    boilerplate: Boilerplate,
+    links: Array,
     sides: list[tuple[Array, Array]],
+    settings: Similarity,
     first_b: int = 0,
 ) -> pa.Table:
-    """The table of links from the first ranks of each of `sides` to later ranks among its second."""
-    ignored, cover, parts = boilerplate.as_set(settings.shingle), len(sides) > 1, []
-    for shorter, longer in sides:
-        search = Search(sketches, index_of(post(sketches, shorter, ignored)), ignored)
-        parts += [_same_key(sketches, shorter, longer), find_links(search, longer, cover)]
-        del search  # the next index is as large
-    links = np.concatenate(parts)
+    """The table of `links`, and of paraphrases between the two sets of ranks in each of `sides`."""
     cosines = np.full(len(links), np.nan)
     if settings.paraphrase_model:
         paraphrases, closeness = find_paraphrases(sketches, sides, settings)
         links, cosines = np.concatenate((links, paraphrases)), np.concatenate((cosines, closeness))
     a, b = np.sort(rows[sketches.positions][links[:, :2]], axis=1).T
     _, once = np.unique(a << 32 | b, return_index=True)
-    return _table(a[once], b[once] - first_b, *_measures(sketches, links[once]), cosines[once])
+    return _table(a[once], b[once] - first_b, *_measures(links[once]), cosines[once])
 
 
 def _same_key(sketches: Sketches, firsts: Array, others: Array) -> Array:
-    """Links from each of `others` to the earliest of `firsts` with its key. Equal keys rank together."""
+    """Links from each of `others` to the earliest of `firsts` with its key. Equal keys rank together.
+
+    In place of sizes they have ones, which measure as identical even if the key is shorter than a shingle.
+    """
     keys = np.cumsum(np.diff(sketches.digests, prepend=0) != 0)
     places = np.searchsorted(keys[firsts], keys[others])
     first, other = firsts[places[places < len(firsts)]], others[places < len(firsts)]
-    links = np.column_stack((first, other, sketches.sizes[other]))
+    links = np.column_stack((first, other, np.ones((len(first), 3), np.int64)))
     return links[(keys[first] == keys[other]) & (first != other)]  # type: ignore[no-any-return]
 
 
-def _measures(sketches: Sketches, links: Array) -> tuple[Array, Array]:
-    """Jaccard and containment. Between texts too short for a shingle, they say whether the keys are equal."""
-    (shorter, longer), shared = np.sort(sketches.sizes[links[:, :2]], axis=1).T, links[:, 2]
-    same = sketches.digests[links[:, 0]] == sketches.digests[links[:, 1]]
-    jaccard, containment = shared / np.maximum((shorter + longer - shared, shorter), 1)
-    return np.where(same, 1.0, jaccard), np.where(same, 1.0, containment)
+def _measures(links: Array) -> tuple[Array, Array]:
+    """Jaccard and containment."""
+    one, other, shared = links[:, 2:].T
+    return shared / (one + other - shared), shared / np.minimum(one, other)
 
 
 def _table(*columns: Array) -> pa.Table:

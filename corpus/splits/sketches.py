@@ -2,7 +2,7 @@
 
 import math
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class Sketches(NamedTuple):
     """Texts by rank: fewest shingles first, then by content, so that nothing depends on the order of rows."""
 
     texts: Texts
-    sizes: Array  # distinct shingles
+    sizes: Array  # distinct shingles, nearly: near enough to say which of two texts to look for in the other
     digests: Array  # equal for equal keys
     positions: Array  # in the texts as they were given, and in `probes`, which is too large to reorder
     probes: Array
@@ -106,38 +106,54 @@ def _sketch(
         np.empty(room, np.int64),
         np.empty(set_size(room), np.int64),
     )
+    spare, tags = np.empty(room, np.int64), np.empty(set_size(2 * room), np.uint16)
     for row in range(start, stop):
         length = read_key(texts, row, key)
         hashes = hash_shingles(key, length, texts.shingle, buffer)
-        data = read_bytes(texts, row)
-        spellings[row] = _checksum(data)
+        spellings[row] = _hash_bytes(read_bytes(texts, row))
         # Texts with no letters at all have nothing in common but that.
-        digests[row] = hash_whole(key[:length]) if length else -hash_whole(data)
-        _, sizes[row] = make_set(hashes, space)
-        _keep_smallest(hashes[: sizes[row]], probes[row])
+        digests[row] = hash_whole(key[:length]) if length else -spellings[row]
+        size = _estimate_distinct(hashes, tags)
+        sizes[row] = _keep_smallest(hashes, size, probes[row], spare, space)
 
 
 @kernel
-def _checksum(data: Array) -> int:
-    """Only breaks ties between texts of one key, so it is made to be vectorised and not to be strong."""
-    total = np.uint32(0)
-    for at in range(len(data)):
-        total = np.uint32(total + np.uint32(data[at]) * np.uint32(at * at + 1))
-    return int(total)
+def _hash_bytes(data: Array) -> Any:
+    whole = len(data) // 4 * 4
+    return hash_whole(data[:whole].view(np.uint32)) + hash_whole(data[whole:]) + len(data)
 
 
 @kernel
-def _keep_smallest(hashes: Array, smallest: Array) -> None:
-    wanted, count = min(len(smallest), len(hashes)), 0
-    cutoff = 1.3 * HASH_LIMIT * wanted / max(len(hashes), 1)
-    while count < wanted:
-        count, limit = 0, int(min(cutoff, float(HASH_LIMIT)))
-        for value in hashes:
-            if value < limit and (count < wanted or value < smallest[wanted - 1]):
-                count = min(count + 1, wanted)
-                at = np.uint64(count - 1)
-                while at and smallest[at - np.uint64(1)] > value:
-                    smallest[at] = smallest[at - np.uint64(1)]
-                    at -= np.uint64(1)
-                smallest[at] = value
-        cutoff *= 2
+def _estimate_distinct(hashes: Array, tags: Array) -> int:
+    """About 0.1% too many on prose, since a slot remembers only its last hash. A real set is four times slower."""
+    bits = 4
+    while 1 << bits < 4 * len(hashes):
+        bits += 1
+    for slot in range(1 << bits):
+        tags[slot] = 0
+    count = 0
+    for at in range(len(hashes)):
+        place, tag = np.uint64(hashes[at]) >> np.uint64(62 - bits), np.uint16(hashes[at] >> 16)
+        count += tags[place] != tag
+        tags[place] = tag
+    return count
+
+
+@kernel
+def _keep_smallest(hashes: Array, size: int, smallest: Array, spare: Array, space: Array) -> int:
+    """Fill `smallest` in order, as far as the distinct hashes go. Returns `size`, made exact if it is small."""
+    count, limit, share = 0, 0, 1.25 * len(smallest) / max(size, 1)
+    while count < len(smallest) and limit < HASH_LIMIT:
+        count, limit = 0, int(min(share, 1.0) * HASH_LIMIT)
+        for at in range(len(hashes)):
+            spare[np.uint64(count)] = value = hashes[at]
+            count += value < limit
+        count = make_set(spare[:count], space)[1]
+        share *= 1.5
+    for value in spare[:count]:
+        place = 0
+        for at in range(count):  # quadratic, but vectorised and free of branches
+            place += spare[at] < value
+        if place < len(smallest):
+            smallest[place] = value
+    return count if limit == HASH_LIMIT else max(size, count)

@@ -1,0 +1,197 @@
+"""From raw text to clusters: this project against datasketch and rensa, on the same cores.
+
+    python benchmarks/dedup.py DATA [--language th] [--same-shingles]
+
+DATA holds <language>/human/*.jsonl.gz. The peers sketch in one process a core, by their batch calls, with 128
+permutations and LSH at 0.8, and verify nothing. In English they shingle by five words, which is their usual
+set-up and a sixth of the shingles that this project compares. --same-shingles gives them this project's 16
+letters instead; Thai, having no spaces, always does.
+
+The first table times warm calls on texts in memory. The second times new processes that start from the files.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0))
+PERMUTATIONS, THRESHOLD, RENSA_BANDS = 128, 0.8, 8
+NOT_A_LETTER = re.compile(r"[^\w\u0e01-\u0e4e]+")
+
+
+def read_texts(files):
+    texts = []
+    for file in files:
+        with gzip.open(file) as lines:
+            texts += [json.loads(line)["text"] for line in lines]
+    return texts
+
+
+def five_words(text):
+    words = text.lower().split()
+    return list(map(" ".join, zip(*(words[start:] for start in range(5)), strict=False))) or [text]
+
+
+def sixteen_letters(text):
+    key = NOT_A_LETTER.sub("", text.lower())
+    return [key[start : start + 16] for start in range(len(key) - 15)] or [text]
+
+
+def on_all_cores(work, texts):
+    with get_context("fork").Pool(CORES) as pool:
+        parts = pool.map(
+            work, [texts[start : start + 256] for start in range(0, len(texts), 256)], chunksize=1
+        )
+    return [sketch for part in parts for sketch in part]
+
+
+def count_clusters(count, pairs):
+    parents = list(range(count))
+
+    def root(node):
+        while parents[node] != node:
+            parents[node] = parents[parents[node]]
+            node = parents[node]
+        return node
+
+    for a, b in pairs:
+        parents[root(a)] = root(b)
+    return len(set(map(root, range(count))))
+
+
+def datasketch_sketches(shingles, texts):
+    from datasketch import LeanMinHash, MinHash
+
+    sets = (map(str.encode, shingles(text)) for text in texts)
+    return list(map(LeanMinHash, MinHash.generator(sets, num_perm=PERMUTATIONS)))
+
+
+def with_datasketch(texts, shingles):
+    from datasketch import MinHashLSH
+
+    index, pairs = MinHashLSH(THRESHOLD, PERMUTATIONS), []
+    for row, sketch in enumerate(on_all_cores(partial(datasketch_sketches, shingles), texts)):
+        pairs += [(row, other) for other in index.query(sketch)]
+        index.insert(row, sketch, check_duplication=False)
+    return count_clusters(len(texts), pairs)
+
+
+def rensa_sketches(shingles, texts):
+    from rensa import RMinHash
+
+    sketches = [RMinHash(PERMUTATIONS, 1) for _ in texts]
+    for sketch, text in zip(sketches, texts, strict=True):
+        sketch.update(shingles(text))  # faster here than from_token_sets, whose lists outgrow the cache
+    return sketches
+
+
+def with_rensa(texts, shingles):
+    from rensa import RMinHashLSH
+
+    sketches = on_all_cores(partial(rensa_sketches, shingles), texts)
+    index = RMinHashLSH(THRESHOLD, PERMUTATIONS, RENSA_BANDS)
+    index.insert_many(sketches)
+    found = index.query_all(sketches)
+    return count_clusters(len(texts), ((row, other) for row, others in enumerate(found) for other in others))
+
+
+def with_corpus(texts):
+    import pyarrow as pa
+
+    from corpus.recipe.similarity import Similarity
+    from corpus.splits.similarity import find_pairs
+
+    pairs = find_pairs(pa.chunked_array([texts], pa.large_string()), Similarity(), learn=True).pairs
+    return count_clusters(len(texts), zip(pairs["a"].to_pylist(), pairs["b"].to_pylist(), strict=True))
+
+
+def cpu_seconds():
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
+def compare(title, arms, repeats):
+    """Run the arms in turn, and print each one's median. The first is this project."""
+    runs = {name: [] for name in arms}
+    for _ in range(repeats):
+        for name, arm in arms.items():
+            wall, cpu = time.perf_counter(), cpu_seconds()
+            clusters = arm()
+            runs[name].append((time.perf_counter() - wall, cpu_seconds() - cpu, clusters or 0))
+    medians = {name: np.median(figures, axis=0) for name, figures in runs.items()}
+    ours = next(iter(medians.values()))
+    print(f"\n{title:<28}{'wall s':>8}{'CPU s':>8}{'wall ratio':>12}{'CPU ratio':>11}{'clusters':>10}")
+    for name, (wall, cpu, clusters) in medians.items():
+        ratios = f"{wall / ours[0]:>11.1f}x{cpu / ours[1]:>10.1f}x"
+        print(
+            f"{name:<28}{wall:>8.2f}{cpu:>8.2f}{ratios}{f'{clusters:,.0f}' if clusters else '':>10}",
+            flush=True,
+        )
+
+
+def build(files):
+    with tempfile.TemporaryDirectory() as folder:
+        sources = (f'[[sources]]\nname = "{file.name.split(".")[0]}"\npath = "{file}"\n' for file in files)
+        Path(folder, "corpus.toml").write_text("\n".join(sources))
+        run(sys.executable, "-m", "corpus.cli", "build", cwd=folder)
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--language", choices=["en", "th"], default="en")
+    parser.add_argument("--same-shingles", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", choices=["calls", "processes"], help="print one of the two tables")
+    parser.add_argument("--datasketch-once", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    files = sorted(options.data.resolve().glob(f"{options.language}/human/*.jsonl.gz"))
+    shingles = sixteen_letters if options.same_shingles or options.language == "th" else five_words
+    texts = read_texts(files)
+    if options.datasketch_once:
+        with_datasketch(texts, shingles)
+        return
+    print(
+        f"{len(texts):,} texts, {sum(map(len, texts)):,} characters, {CORES} cores; peers: {shingles.__name__}"
+    )
+    if options.only != "processes":
+        arms = {
+            "corpus": with_corpus,
+            "rensa": partial(with_rensa, shingles=shingles),
+            "datasketch": partial(with_datasketch, shingles=shingles),
+        }
+        for arm in arms.values():
+            arm(texts[:1000])
+        compare(
+            "text to clusters", {name: partial(arm, texts) for name, arm in arms.items()}, options.repeats
+        )
+    if options.only != "calls":
+        build(files[:1])
+        arms = {
+            "corpus build, all stages": partial(build, files),
+            "datasketch, clusters only": partial(run, sys.executable, *sys.argv, "--datasketch-once"),
+        }
+        compare("new process", arms, options.repeats)
+
+
+if __name__ == "__main__":
+    main()
