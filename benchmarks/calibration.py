@@ -84,7 +84,7 @@ def main():
     best = ndtr(SEPARATION - ndtri(1 - FPR))
     rows = []
     for size in (299, 1000, 3000, 10_000, 30_000):
-        count = min(runs, 3_000_000 // size)
+        count = min(runs, 1_000_000 // size)
         recall = simulate(count, {"en": size})["en", "guaranteed"][1].mean()
         rows.append((size, count, f"{recall:.1%}", f"{recall / best:.3f}"))
     print_table(

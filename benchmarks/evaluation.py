@@ -100,7 +100,7 @@ def report_agreement(ours, peer):
             a["accuracy"][target] == b["accuracy"][target] for a, b in pairs if a["domain"] not in skipped
         ]
         print(
-            f"At {target}: {sum(same):,} of {len(same):,} counts equal; {len(failed)} domains do not converge."
+            f"At {target}: {sum(same):,} of {len(same):,} counts equal; unconverged domains: {len(failed)}."
         )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from corpus.errors import InputError
-from corpus.eval.buckets import Humans, codes
+from corpus.eval.buckets import codes
+from corpus.eval.calibration import bucket_tails
 from corpus.eval.groups import Group
 from corpus.eval.joining import Scored
 from corpus.eval.metrics import covered, macro_f1
@@ -57,20 +58,12 @@ def check_draws(draws: int, seed: int) -> None:
 
 def threshold_draws(policy: Policy, humans: Scored, draws: int, seed: int) -> Floats:
     """Each bucket's threshold, had other calibration clusters been drawn."""
-    pool, clusters = Humans(humans.rows, policy.seed), codes(humans.rows["cluster_id"])
-    tails = []
-    for bucket in policy.buckets:
-        chosen = np.arange(len(clusters))
-        if policy.method == "guaranteed":
-            chosen = pool.sample(bucket.languages, bucket.min_words, bucket.max_words).chosen
-        chosen = chosen[np.argsort(-humans.scores[chosen], kind="stable")]
-        above = bucket.humans - (bucket.rank or 0)
-        if len(chosen) != bucket.humans or humans.scores[chosen[above]] != bucket.threshold:
-            raise InputError(
-                "These calibration scores do not give the policy's thresholds, so they cannot be resampled. "
-                "Use the predictions that the policy was calibrated on."
-            )
-        tails.append((chosen, above))
+    clusters, tails = codes(humans.rows["cluster_id"]), bucket_tails(policy, humans)
+    if tails is None:
+        raise InputError(
+            "These calibration scores do not give the policy's thresholds, so they cannot be resampled. "
+            "Use the predictions that the policy was calibrated on."
+        )
 
     def block(weights: Weights) -> list[Floats]:
         places = [(np.cumsum(weights[clusters[rows]], axis=0) <= above).sum(axis=0) for rows, above in tails]

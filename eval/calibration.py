@@ -18,7 +18,7 @@ from corpus.eval.scores import Predictions, PredictionsLike, mask, read_predicti
 from corpus.eval.temperature import temperature_bucket
 from corpus.records import HUMAN
 from corpus.releases import Release, open_release
-from corpus.statistics import Floats, guaranteed_rank, humans_needed
+from corpus.statistics import Floats, Integers, guaranteed_rank, humans_needed
 
 INCONCLUSIVE_FPR = 0.05
 
@@ -89,7 +89,8 @@ def guaranteed_buckets(
 ) -> tuple[list[Bucket], dict[str, int]]:
     """The buckets that have enough humans, and how many more each other language needs."""
     needed, pool = humans_needed(fpr, delta), Humans(humans, seed)
-    buckets, lacking = [], {}
+    buckets = []
+    lacking: dict[str, int] = {}
     for languages in POOLED if pool_th_en else SEPARATE:
         for sample in pool.buckets(languages, max(needed, min_humans)):
             ordered = np.sort(scores[sample.chosen])
@@ -128,6 +129,27 @@ def _bucket(languages: tuple[str, ...], ordered: Floats, rank: int, inconclusive
         threshold=ordered[rank - 1],
         inconclusive_threshold=ordered[inconclusive_rank - 1],
     )
+
+
+def bucket_tails(policy: Policy, humans: Scored) -> list[tuple[Integers, int]] | None:
+    """Each bucket's humans from the highest score down, and the place of its threshold among them.
+
+    None if these scores do not give the policy's thresholds.
+    """
+    pool, tails = Humans(humans.rows, policy.seed), []
+    for bucket in policy.buckets:
+        chosen = np.arange(len(humans.rows))
+        if policy.method == "guaranteed":
+            chosen = pool.sample(bucket.languages, bucket.min_words, bucket.max_words).chosen
+        chosen = chosen[np.argsort(-humans.scores[chosen], kind="stable")]
+        if (
+            not bucket.rank
+            or len(chosen) != bucket.humans
+            or humans.scores[chosen[-bucket.rank]] != bucket.threshold
+        ):
+            return None
+        tails.append((chosen, bucket.humans - bucket.rank))
+    return tails
 
 
 def attach(policy: Policy, artifact: str | Path) -> Path:

@@ -8,12 +8,13 @@ import numpy as np
 from corpus.errors import InputError
 from corpus.eval.bootstrap import bootstrap, check_draws
 from corpus.eval.calibration import calibrate
-from corpus.eval.evaluation import bound_policy, notes
+from corpus.eval.evaluation import bound_policy
 from corpus.eval.exports import Exports, compare_exports
 from corpus.eval.files import Record
 from corpus.eval.groups import groups_of
 from corpus.eval.looks import Looks, log_look
 from corpus.eval.metrics import measure
+from corpus.eval.notes import notes
 from corpus.eval.outcomes import Outcomes, judge, read_truth
 from corpus.eval.policy import Policy
 from corpus.eval.scores import Predictions, PredictionsLike, read_predictions

@@ -12,7 +12,8 @@ from corpus.eval.gates import apply_gates, check_limits, worst_groups
 from corpus.eval.groups import groups_of
 from corpus.eval.looks import log_look
 from corpus.eval.metrics import measure, precision
-from corpus.eval.outcomes import Outcomes, judge, read_truth
+from corpus.eval.notes import notes
+from corpus.eval.outcomes import judge, read_truth
 from corpus.eval.policy import Policy, load_policy
 from corpus.eval.results import BOOTSTRAP, WITH_CALIBRATION, Evaluation, Gates, Rate, Slice
 from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
@@ -93,38 +94,6 @@ def bound_policy(policy: str | Path | Policy, predictions: Predictions) -> Polic
     meta = predictions.meta
     policy.check(meta.model_hash if meta else None, meta.text_rules if meta else None)
     return policy
-
-
-def notes(release: Release, split: str, predictions: Predictions, outcomes: Outcomes) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    policy, meta, truth = outcomes.policy, predictions.meta, outcomes.truth
-    runtime = meta and meta.runtime
-    counts = {
-        "invalid: AI rows among them count as missed, and humans as false positives": outcomes.invalid,
-        "in a language with no threshold: AI rows among them count as missed, and humans are in no rate": (
-            outcomes.buckets < 0
-        ),
-        "unlabelled, and in no rate": ~(truth.positive | truth.negative | truth.edited),
-        "perturbed humans, whose false positives are given by perturbation only": truth.negative
-        & truth.perturbed,
-    }
-    cases = {
-        f"Transfer: the policy is from release {policy.release} ({policy.release_sha256[:12]}), not from "
-        "this one. Its guarantee does not reach text unlike that mix.": policy.release_sha256
-        != release.sha256,
-        f"{predictions.name} or the policy names no model, so nothing shows that they belong together.": not (
-            meta and policy.model_hash
-        ),
-        f"The policy was calibrated on runtime {policy.runtime}, but these scores are from {runtime}. "
-        "`corpus compare --exports` shows what that moves.": runtime
-        and policy.runtime not in (None, runtime),
-        f"The detector or its thresholds were fitted on the {split} split.": split
-        in ("train", "calibration"),
-    }
-    cases |= {
-        f"{rows.sum():,} of {len(rows):,} rows are {what}.": rows.any() for what, rows in counts.items()
-    }
-    return [note for note, applies in cases.items() if applies]
 
 
 def _thresholds(release: Release, predictions: Predictions, policy: Policy, draws: int, seed: int) -> Floats:

@@ -73,9 +73,9 @@ class Policy(Record):
         if self.method != "guaranteed":
             return f'The "{self.method}" method is a baseline: it guarantees no false-positive rate.'
         return (
-            f"With {(1 - self.delta) * 100:g}% confidence, at most {self.fpr * 100:g}% of human texts are "
-            "flagged. That holds per cluster and per bucket, for text like the calibration mix; "
-            "one source or author can fare worse."
+            f"The guarantee (at most {self.fpr * 100:g}% false positives, with {(1 - self.delta) * 100:g}% "
+            "confidence) holds per cluster and per bucket, for text like the calibration mix. "
+            "One source or author can fare worse."
         )
 
     def check(self, model_hash: str | None, text_rules: str | None = None) -> None:

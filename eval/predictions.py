@@ -25,7 +25,7 @@ class PredictionsMeta(Record):
 
 
 def meta_path(predictions: Path) -> Path:
-    return predictions.with_name(f"{predictions.name}.meta.json")
+    return Path(f"{predictions}.meta.json")
 
 
 def read_meta(predictions: Path) -> PredictionsMeta | None:

@@ -79,7 +79,10 @@ def raid_protocol(rows: pa.Table, scores: Floats, targets: Sequence[float] = TAR
     for target in targets:
         key, found = str(target), {name: search_threshold(humans, target) for name, humans in tuning.items()}
         unconverged[key] = [name for name in domains if found[name] is None]
-        thresholds[key] = found | {name: exact_threshold(tuning[name], target) for name in unconverged[key]}
+        thresholds[key] = {
+            name: exact_threshold(tuning[name], target) if value is None else value
+            for name, value in found.items()
+        }
         fprs[key] = {name: _share_flagged(np.sort(tuning[name]), thresholds[key][name]) for name in domains}
         caught[key] = (scores >= np.array([*thresholds[key].values()])[domain])[~human]
     slices = _slices(rows.select(DIMENSIONS).filter(~human), caught, *_wins(scores, human, domain))

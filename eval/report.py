@@ -8,7 +8,18 @@ from corpus.eval.files import write_text
 from corpus.eval.groups import EDIT_BANDS
 from corpus.eval.results import Evaluation, Gate, Rate
 from corpus.reports.axes import Axis
-from corpus.reports.page import Block, Card, Cards, Figure, Figures, Paragraph, Section, Tone, render_page
+from corpus.reports.page import (
+    Block,
+    Card,
+    Cards,
+    Figure,
+    Figures,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+    render_page,
+)
 from corpus.reports.plots import Interval, Series, histogram, interval_plot, line_plot
 
 _RECALL = Axis("recall", percent=True)
@@ -31,11 +42,20 @@ def write_report(result: Evaluation, path: str | Path) -> None:
         Section("Summary", _summary(result)),
         Section(
             "Subgroups",
-            _filled([Figures(_subgroups(result)), tables.sources_table(result), tables.worst_table(result)]),
+            _filled([Figures(_subgroups(result)), tables.sources_table(result)]),
         ),
         Section("Scores", [Figures([*_roc(result), *_edit_strength(result), *_distributions(result)])]),
         Section("Sentences", [tables.sentences_table(result.sentences)] if result.sentences else []),
-        Section("All figures", [tables.overall_table(result), *tables.slice_tables(result, wide=True)]),
+        Section(
+            "All figures",
+            _filled(
+                [
+                    tables.overall_table(result),
+                    tables.worst_table(result),
+                    *tables.slice_tables(result, wide=True),
+                ]
+            ),
+        ),
         Section("Policy", [tables.policy_table(result.policy)]),
     ]
     subtitle = (
@@ -54,7 +74,7 @@ def verdict(result: Evaluation) -> str:
     return f"Failed: {'; '.join(failed)}." if failed else "No gate could be measured."
 
 
-def _filled(blocks: Sequence[Figures | tables.Table]) -> list[Block]:
+def _filled(blocks: Sequence[Figures | Table]) -> list[Block]:
     return [block for block in blocks if (block.figures if isinstance(block, Figures) else block.rows)]
 
 
@@ -86,7 +106,7 @@ def _card(label: str, rate: Rate | None, gate: Gate | None = None) -> Card | Non
     return Card(
         label,
         tables.percent(rate.value),
-        f"{tables.percent(rate.low)} to {tables.percent(rate.high)}; {size}",
+        f"{tables.percent(rate.low)} to {tables.percent(rate.high)}\n{size}",
         tone,
     )
 
@@ -108,11 +128,14 @@ def _intervals(result: Evaluation, metric: str) -> list[Interval]:
 
 def _subgroups(result: Evaluation) -> list[Figure]:
     figures, limit = [], result.gates[0].limit
-    star = " * Undone by the canonical form." * any(one.undone_by_canonical_form for one in result.slices)
     if recalls := _intervals(result, "recall"):
         limits = sorted({gate.limit for gate in result.gates if not gate.at_most})
         figures.append(
-            Figure("Recall", interval_plot(recalls, _RECALL, limits), f"Dashed lines are the gates.{star}")
+            Figure(
+                "Recall",
+                interval_plot(recalls, _RECALL, limits),
+                f"Dashed lines are the gates.{_star(recalls)}",
+            )
         )
     if fprs := _intervals(result, "fpr"):
         # One tiny group's interval must not squeeze the others against the axis.
@@ -120,10 +143,16 @@ def _subgroups(result: Evaluation) -> list[Figure]:
         plot = interval_plot(fprs, Axis("false positives by row", 0, top, percent=True), [limit])
         figures.append(
             Figure(
-                "False positives", plot, f"The dashed line is the gate. A whisker may pass the axis.{star}"
+                "False positives",
+                plot,
+                f"The dashed line is the gate. A whisker may pass the axis.{_star(fprs)}",
             )
         )
     return figures
+
+
+def _star(rows: list[Interval]) -> str:
+    return " * Undone by the canonical form." * any(row.label.endswith(" *") for row in rows)
 
 
 def _roc(result: Evaluation) -> list[Figure]:
@@ -151,7 +180,17 @@ def _edit_strength(result: Evaluation) -> list[Figure]:
                 Series(name, [*found], [one.value for one in rates], [(one.low, one.high) for one in rates])
             )
     plot = line_plot(series, Axis("edit ratio to the parent"), Axis("flagged", percent=True))
-    return [Figure("Recall against edit strength", plot, "Raw AI stands at 0.")] if series else []
+    return (
+        [
+            Figure(
+                "Recall against edit strength",
+                plot,
+                "Each band of ratios stands at its middle, and raw AI at 0.",
+            )
+        ]
+        if series
+        else []
+    )
 
 
 def _distributions(result: Evaluation) -> list[Figure]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,7 @@ class Predictions:
     meta: PredictionsMeta | None = None
 
 
-PredictionsLike = str | Path | pa.Table | Predictions
+PredictionsLike: TypeAlias = str | Path | pa.Table | Predictions
 
 
 def read_predictions(source: PredictionsLike) -> Predictions:

@@ -99,7 +99,8 @@ def _sources(edits: list[Edit], size: int, parent_size: int) -> Integers:
     """For each character, the one in the parent that it stands for. A replacement is stretched evenly."""
     here = [0, *(offset for edit in edits for offset in edit[:2]), size]
     there = [0, *(offset for edit in edits for offset in edit[2:]), parent_size]
-    return np.minimum(np.interp(np.arange(size) + 0.5, here, there).astype(np.int64), parent_size - 1)
+    places = np.interp(np.arange(size) + 0.5, here, there)
+    return np.asarray(np.minimum(places, parent_size - 1), np.int64)
 
 
 def _mark(edited: Mask, edits: list[Edit], parent_sentence: Integers) -> None:

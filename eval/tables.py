@@ -48,6 +48,10 @@ def shown(estimate: Estimate | None, style: Callable[[float], str] = percent) ->
     return f"{style(estimate.value)} ({style(estimate.low).rstrip('%')}-{style(estimate.high).rstrip('%')})"
 
 
+def _point(estimate: Estimate | None) -> str:
+    return decimal(estimate.value) if estimate else ""
+
+
 def counted(rate: Rate | None) -> str:
     return f"{rate.hits:,} of {rate.rows:,}" if rate else ""
 
@@ -160,9 +164,9 @@ def slice_table(result: Evaluation, dimension: str, wide: bool) -> Table:
             "" if one.shares_humans and dimension != "track" else shown(one.fpr),
             *(
                 shown(one.edited_flagged),
-                shown(one.auroc, decimal) if wide else decimal(one.auroc and one.auroc.value),
+                shown(one.auroc, decimal) if wide else _point(one.auroc),
             ),
-            *(decimal(one.macro_f1 and one.macro_f1.value), shown(one.ternary_macro_f1, decimal)),
+            *(_point(one.macro_f1), shown(one.ternary_macro_f1, decimal)),
             *(shown(one.precision), one.invalid or None),
         )
         for one in result.by(dimension).values()

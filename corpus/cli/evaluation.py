@@ -191,10 +191,15 @@ def raid(
 
 
 def _keep_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs}
+    from corpus.eval.predictions import meta_path
+    from corpus.releases.folder import MANIFEST
+
+    taken = {file.resolve() for path in inputs for file in (path, meta_path(path))}
     for path in filter(None, outputs):
         if path.resolve() in taken or path.is_dir():
             raise InputError(f"{path} is a folder, an input or another output. Name a new file to write.")
+        if (path.parent / MANIFEST).is_file() and (path.parent / "test.parquet").is_file():
+            raise InputError(f"{path} is inside a release, which must not change. Write it elsewhere.")
         taken.add(path.resolve())
 
 

@@ -173,8 +173,14 @@ def test_scores_of_another_model_are_refused(typical, tmp_path):
     write_predictions(typical.predictions(), path, PredictionsMeta(model_hash="b"))
     with pytest.raises(InputError, match="for model a, but the scores are from model b"):
         evaluate(release, path, policy)
-    write_predictions(typical.predictions(), path)
-    assert "names no model" in evaluate(release, path, policy, draws=100).notes[0]
+
+
+def test_scores_that_name_no_model_are_tied_to_the_policy_by_their_calibration_rows(typical):
+    release, policy = typical.release(), typical.calibrate()
+    same, other = typical.predictions(), typical.predictions(lambda row: row["score"] / 2)
+    assert evaluate(release, same, policy, draws=100).notes == []
+    assert "another detector" in evaluate(release, other, policy, draws=100).notes[0]
+    assert "names no model" in evaluate(release, same[299:], policy, draws=100).notes[0]
 
 
 def test_decisions_file_has_every_test_row(study, tmp_path):
