@@ -1,0 +1,94 @@
+"""The baseline to beat: TF-IDF of words and word pairs, with logistic regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from corpus import thai
+from corpus.models.config import Config
+from corpus.models.detector import Outputs, Progress
+from corpus.models.labels import class_names
+from corpus.models.manifest import Manifest, new_folder, seal
+from corpus.models.rows import Rows
+from corpus.models.sampling import group_balanced
+from corpus.models.selection import best_result, dev_result
+from corpus.statistics import Floats
+
+WEIGHTS: Final = "weights.parquet"
+#: The inverse strengths of regularisation, of which dev chooses one.
+STRENGTHS: Final = (1.0, 10.0, 100.0, 1000.0)
+MAX_TERMS: Final = 500_000
+
+
+def terms(text: str) -> list[str]:
+    """Words by the Thai-aware segmenter, the punctuation between them, and pairs of neighbours."""
+    edges = [0, *(edge for span in thai.words(text) for edge in span), len(text)]
+    tokens = [token for start, end in pairwise(edges) if (token := text[start:end].strip().lower())]
+    return tokens + [f"{first} {second}" for first, second in pairwise(tokens)]
+
+
+def _vectorizer(**options: Any) -> Any:
+    return TfidfVectorizer(analyzer=terms, sublinear_tf=True, **options)
+
+
+@dataclass(frozen=True)
+class TfidfDetector:
+    model_hash: str
+    labels: tuple[str, ...]
+    vectorizer: Any
+    #: A row for each term and a last one for the intercept; a column for each label.
+    weights: Floats
+    runtime: str = "scikit-learn"
+
+    def predict(self, texts: Sequence[str]) -> Outputs:
+        logits = self.vectorizer.transform(texts) @ self.weights[:-1] + self.weights[-1]
+        logits[[not text for text in texts]] = np.nan
+        return Outputs.of_logits(logits)
+
+
+def fit_tfidf(
+    train: Rows, dev: Rows, config: Config, out: Path, record: dict[str, Any], progress: Progress
+) -> Manifest:
+    vectorizer = _vectorizer(min_df=2, max_features=MAX_TERMS)
+    features = vectorizer.fit_transform(thai.canonical_array(train.table["text"]).to_pylist())
+    dev_features = vectorizer.transform(thai.canonical_array(dev.table["text"]).to_pylist())
+    shares = group_balanced(train) * len(train) if config.sampling == "groups" else train.weights
+    labels, model = class_names(config.labels), LogisticRegression(max_iter=300, warm_start=True)
+    history, fitted = [], {}
+    for strength in STRENGTHS:
+        weights = fitted[strength] = _weights(
+            model.set_params(C=strength).fit(features, train.labels, shares)
+        )
+        scores = Outputs.of_logits(dev_features @ weights[:-1] + weights[-1]).scores
+        history.append({"C": strength, **dev_result(dev.labels == len(labels) - 1, scores)})
+        progress("Fitting", len(history), len(STRENGTHS))
+    best = best_result(history)
+    columns = {"term": [*vectorizer.get_feature_names_out(), None], "idf": [*vectorizer.idf_, None]}
+    with new_folder(out) as folder:
+        pq.write_table(
+            pa.table(columns | dict(zip(labels, fitted[best["C"]].T, strict=True))), folder / WEIGHTS
+        )
+        return seal(
+            folder, Manifest(kind="tfidf", labels=labels, training=record | {"dev": best, "history": history})
+        )
+
+
+def _weights(model: Any) -> Floats:
+    weights = np.vstack([model.coef_.T, model.intercept_])
+    return np.hstack([np.zeros_like(weights), weights]) if weights.shape[1] == 1 else weights
+
+
+def open_tfidf(folder: Path, manifest: Manifest) -> TfidfDetector:
+    table = pq.read_table(folder / WEIGHTS)
+    vectorizer = _vectorizer(vocabulary=table["term"][:-1].to_pylist())
+    vectorizer.idf_ = table["idf"][:-1].to_numpy()
+    weights = np.stack([table[label].to_numpy() for label in manifest.labels], axis=1)
+    return TfidfDetector(manifest.model_hash, manifest.labels, vectorizer, weights)

@@ -1,0 +1,90 @@
+"""Cutting a text into windows of whole sentences. Training, scoring and `detect` all read text through it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from tokenizers import Encoding, Tokenizer
+
+from corpus import thai
+from corpus.models.manifest import Inputs
+from corpus.statistics import Integers
+
+#: A sentence's number in its text, and the range of its tokens.
+Piece = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Window:
+    #: The tokens, with the model's special ones around them.
+    ids: Integers
+    #: How many of them are the text's own.
+    weight: int
+    #: The characters that it covers.
+    start: int
+    end: int
+    #: Its sentences, as ranges of `ids`; empty unless they were asked for.
+    pieces: tuple[Piece, ...] = ()
+
+
+class Windower:
+    def __init__(self, tokenizer_json: str, max_tokens: int, by_sentence: bool = False) -> None:
+        self.tokenizer = Tokenizer.from_str(tokenizer_json)
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        # "[SEP]" in a user's text is five characters, and no instruction to the model.
+        self.tokenizer.encode_special_tokens = True
+        probe = self.tokenizer.encode("a")
+        content = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
+        self.prefix, self.suffix = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
+        self.budget = max_tokens - len(self.prefix) - len(self.suffix)
+        self.by_sentence = by_sentence
+
+    @classmethod
+    def of(cls, tokenizer_json: str, inputs: Inputs) -> "Windower":
+        return cls(tokenizer_json, inputs.max_tokens, inputs.head == "sentence")
+
+    def windows(self, texts: Sequence[str]) -> list[list[Window]]:
+        """Each canonical text's windows. Every token is in exactly one; a text without tokens has none."""
+        encodings = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return [self._cut(text, encoding) for text, encoding in zip(texts, encodings, strict=True)]
+
+    def _cut(self, text: str, encoding: Encoding) -> list[Window]:
+        ids = encoding.ids
+        if not ids:
+            return []
+        if len(ids) <= self.budget and not self.by_sentence:
+            return [Window(self._framed(ids), len(ids), 0, len(text))]
+        offsets = encoding.offsets
+        pieces = self._pieces(text, [end for _, end in offsets])
+        packs = thai.pack([end - start for _, start, end in pieces], self.budget)
+        return [self._window(ids, offsets, pieces[pack.start : pack.stop]) for pack in packs]
+
+    def _pieces(self, text: str, token_ends: list[int]) -> list[Piece]:
+        """The sentences as ranges of tokens, an over-long one in equal parts."""
+        # By their ends, since a token's start may be the space before its sentence.
+        starts = np.searchsorted(token_ends, [start for start, _ in thai.sentences(text)[1:]], side="right")
+        pieces = []
+        for number, (start, end) in enumerate(pairwise([0, *starts.tolist(), len(token_ends)])):
+            parts = -((start - end) // self.budget)
+            cuts = [start + (end - start) * part // parts for part in range(parts)]
+            pieces += [(number, first, last) for first, last in pairwise([*cuts, end])]
+        return pieces
+
+    def _window(self, ids: list[int], offsets: list[tuple[int, int]], pieces: list[Piece]) -> Window:
+        first, last = pieces[0][1], pieces[-1][2]
+        shift = len(self.prefix) - first
+        inner = tuple((n, start + shift, end + shift) for n, start, end in pieces if self.by_sentence)
+        return Window(
+            self._framed(ids[first:last]), last - first, offsets[first][0], offsets[last - 1][1], inner
+        )
+
+    def _framed(self, ids: list[int]) -> Integers:
+        return np.array([*self.prefix, *ids, *self.suffix], np.int64)
+
+
+def window_at(windows: Sequence[Window], position: float) -> Window:
+    """The window that holds the token at `position`, from 0 to under 1, so that a stub is rarely drawn."""
+    ends = np.cumsum([window.weight for window in windows])
+    return windows[int(np.searchsorted(ends, position * ends[-1], side="right"))]
