@@ -7,6 +7,7 @@ from corpus.thai.packing import cut, pack, passages
 from corpus.thai.scripts import script_shares, switch_points
 from corpus.thai.segmenting import word_list, words
 from corpus.thai.sentence_ends import sentences
+from corpus.thai.tokenizing import TokenizerFit, tokenizer_fit
 
 #: The version of the canonical form, the segmentation and the length buckets.
 TEXT_RULES = "1"
@@ -15,6 +16,7 @@ __all__ = [
     "LANGUAGES",
     "LENGTH_EDGES",
     "TEXT_RULES",
+    "TokenizerFit",
     "canonical",
     "canonical_array",
     "count_words",
@@ -28,6 +30,7 @@ __all__ = [
     "script_shares",
     "sentences",
     "switch_points",
+    "tokenizer_fit",
     "word_list",
     "words",
 ]

@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from corpus.thai.characters import INVISIBLE, kinds, plain_forms, visible
 from corpus.thai.markup import MARKUP, NUMBERING, TYPOGRAPHY, Rule
-from corpus.thai.points import Array, Strings, map_batches, repack, unpack
+from corpus.thai.points import Strings, map_batches, repack, to_points, to_text, unpack
 from corpus.thai.tags import strip_tags
 from corpus.thai.tidying import MAY_COMPOSE, Tidier
 
@@ -34,24 +35,11 @@ def canonical_array(texts: Strings, markup: str = "auto") -> pa.ChunkedArray:
     """`canonical` of each text, as large strings. Nulls stay null."""
     form = _form(markup)
 
-    def tidy(batch: pa.Array) -> tuple[pa.Array, pa.Array, Array]:
-        points, offsets, found = form.tidier.many(*unpack(batch))
-        return batch, repack(points, offsets), found
+    def render_each(batch: pa.Array) -> pa.Array:
+        return pa.array([text and canonical(text, markup) for text in batch.to_pylist()], batch.type)
 
-    def finish(batch: pa.Array, tidied: pa.Array, found: Array) -> pa.Array:
-        if markup in ("html", "markdown"):
-            return pa.array([text and canonical(text, markup) for text in batch.to_pylist()], batch.type)
-        rows = np.flatnonzero(found).tolist()
-        if not rows and not batch.null_count:
-            return tidied
-        pieces = [form.settle(tidied[row].as_py(), int(found[row])) for row in rows]
-        order = np.arange(len(batch))
-        order[rows] = len(batch) + np.arange(len(rows))
-        indices = pa.array(order, mask=batch.is_null().to_numpy(zero_copy_only=False))
-        return pa.concat_arrays([tidied, pa.array(pieces, batch.type)]).take(indices)
-
-    # Rules hold the interpreter lock, so they run here while the threads tidy the next batches.
-    return pa.chunked_array([finish(*batch) for batch in map_batches(tidy, texts)], pa.large_string())
+    work = render_each if markup in ("html", "markdown") else form.of_batch
+    return pa.chunked_array(list(map_batches(work, texts)), pa.large_string())
 
 
 class _Form:
@@ -62,9 +50,21 @@ class _Form:
         self._rules = list(zip(self.tidier.bits, rules, strict=True))
 
     def of(self, text: str) -> str:
-        return self.settle(*self.tidier.one(text))
+        return self._settle(*self.tidier.one(text))
 
-    def settle(self, text: str, found: int) -> str:
+    def of_batch(self, batch: pa.Array) -> pa.Array:
+        """Only the texts with a sign of markup become Python strings."""
+        points, offsets, found = self.tidier.many(*unpack(batch))
+        tidied, rows = repack(points, offsets), np.flatnonzero(found).tolist()
+        if not rows and not batch.null_count:
+            return tidied
+        settled = [self._settle(tidied[row].as_py(), int(found[row])) for row in rows]
+        order = np.arange(len(batch))
+        order[rows] = len(batch) + np.arange(len(rows))
+        indices = pa.array(order, mask=batch.is_null().to_numpy(zero_copy_only=False))
+        return pa.concat_arrays([tidied, pa.array(settled, batch.type)]).take(indices)
+
+    def _settle(self, text: str, found: int) -> str:
         for _ in range(_MAX_PASSES):
             if not found:
                 return text.replace("\n", " ")
@@ -105,4 +105,6 @@ def _markdown_to_html(text: str) -> str:
     options = pyromark.Options
     extensions = options.ENABLE_TABLES | options.ENABLE_STRIKETHROUGH | options.ENABLE_TASKLISTS
     extensions |= options.ENABLE_YAML_STYLE_METADATA_BLOCKS
-    return pyromark.html(text.encode(errors="ignore").decode().removeprefix("\ufeff"), options=extensions)
+    # Invisible characters go first: they would hide marks, and the parser refuses or rewrites some.
+    seen = visible(to_points(text), INVISIBLE, kinds(), plain_forms())[0]
+    return pyromark.html(to_text(seen), options=extensions)

@@ -49,11 +49,12 @@ _WHOLE_LINES = "|".join(
         r"(?:```|~~~)[`~]*+ ?[\w+#,.{}=-]*+",  # code fences
         r"\[[^\]\n]++\]: ?[^\s/#.:]*+[/#.:]\S*+(?: \"[^\n\"]*+\")?",  # link targets
         r"\.\. (?:_[^\n:]++:|(?:code|code-block|sourcecode|highlight|image|figure|contents)::)[^\n]*+",
-        r"- ?\d{1,4} ?-|\[(?i:page|pg\.?) ?\d{1,4}\]",
+        r"\[(?i:page|pg\.?) ?\d{1,4}\]",
     ]
 )
 _LINE_PREFIXES = "|".join(
     [
+        rf"- ?\d{{1,4}} ?-{_END}",  # a page number, which would pass for a bullet
         r"[-*+] (?:\[[ xX]\] )?",
         r"• ?",
         r">++(?![\d=]) ?",
@@ -68,7 +69,7 @@ _lines = _replacing(
         rf"\n(?=[-=~*_#^+|:.`>•\[])(?:(?:{_LINE_PREFIXES})*+(?:{_WHOLE_LINES}){_END}|(?:{_LINE_PREFIXES})++)",
         "\n",
     ),
-    (r"\n(?:(?:#{1,6} |#{2,6}(?=\w))++(?P<heading>[^\n]++)|\|(?P<row>[^\n]++)(?<=\|))", _heading_or_row),
+    (r"\n(?:(?:#{1,6} |#{2,6}(?=[\w\[*]))++(?P<heading>[^\n]++)|\|(?P<row>[^\n]++)(?<=\|))", _heading_or_row),
 )
 _page_numbers = _replacing((rf"\nPage \d{{1,4}}(?: of \d{{1,4}})?{_END}", ""))
 _code = _replacing(
@@ -85,6 +86,7 @@ _links = _replacing(
 )
 _footnotes = _replacing(
     (r"\[(?:\^\w{1,20}\](?![*+])|[#\w-]{1,40}\]_(?![\w{]))", ""),
+    (r"\[(?:citation needed|ต้องการ(?:การ|ข้อมูล)?อ้างอิง)\]", ""),
     (r"\[(?:(?<=[ก-๎.,\"].)|(?<=\s\d{4}.))\d{1,3}\](?:\[\d{1,3}\])*+", ""),
 )
 _stars = _replacing(
@@ -93,13 +95,22 @@ _stars = _replacing(
         r"\*(?<![A-Za-z\d)\]*\\/].)(?![\s,.;)/])(?P<content>[^*]{1,500}+)(?<![\s(\\])\*(?![A-Za-z\d*])",
         _content,
     ),
+    (r"\*(?<=[.!?\"]\s.)\*{0,2}+(?=\s)", ""),  # a scene break or bullet whose line break was lost
 )
 _underscores = _replacing(
     (r"_(?<=[\s(\"].)(?!_[a-z\d]++__)(_{0,2}+)(?![\s{])(?P<content>[^_]{1,500}+)(?<!\s)_\1(?!\w)", _content)
 )
 _strikes = _replacing((r"~~(?<!~..)(?!\s)(?P<content>[^~]{1,500}+)(?<!\s)~~(?!~)", _content))
-_escapes = _replacing((r"\\(?<!\\.)(?=[*_])", ""))
-_templates = _replacing((r"\{(?:%\s[^{}%]*+%|:\s?[.#][^{}]*+|#[A-Za-z][\w-]*+|/\*[\w-]++\*/)\}", ""))
+_escapes = _replacing((r"\\(?<!\\.)(?=_|\*(?!\.\w))", ""))
+_templates = _replacing(
+    (
+        r"\{(?:%\s[^{}%]*+%|:\s?[.#][a-z]{2}[^{}]*+|#[A-Za-z][\w-]*+|/\*[\w-]++\*/|#if\s[^{}]*+|:else|/if)\}",
+        "",
+    )
+)
+_separators = _replacing(
+    *((rf"{mark * 4}(?<![A-Za-z\d{mark}]....){mark}*+(?![A-Za-z\d])", " ") for mark in (r"\*", r"\-", "="))
+)
 _bullets = _replacing((r"•(?<=\s.)•*+", ""))
 _literal_blocks = _replacing((r"::\n", ":\n"))
 
@@ -109,7 +120,7 @@ TYPOGRAPHY = [
         [("-", "-")],
         _replacing((r"--(?:(?<=[\w,.;!?\"')]..)-?(?=[\w\"'(])|(?<![-<!|+]..)-?(?=\s)(?<![^\s-]--))", " - ")),
     ),
-    Rule([(".", " \n", ".")], _replacing((r"\.(?:\s\.){2,}+(?!\w)", "..."))),
+    Rule([(".", " \n", ".")], _replacing((r"\.(?:\s\.){2,}(?!\w)", "..."))),
 ]
 
 MARKUP = [
@@ -120,9 +131,10 @@ MARKUP = [
     Rule([("\n", "P", "a", "g")], _page_numbers),
     Rule([("`",)], _code),
     Rule([("]", "([")], _links),
-    Rule([("[", "^#" + digits), ("]", "_")], _footnotes),
+    Rule([("[", "^#cต" + digits), ("]", "_")], _footnotes),
     Rule([("\\", "*_")], _escapes),
     Rule([("*",)], _stars),
+    Rule([("*-=", "*-=", "*-=")], _separators),
     Rule([(' \n("', "_")], _underscores),
     Rule([("~", "~")], _strikes),
     Rule([("•",)], _bullets),

@@ -14,12 +14,16 @@ _EN, _TH, _TH_EN, _OTHER = range(4)
 
 _MEASURES = pa.schema({"language": pa.string(), "chars": pa.int32(), "words": pa.int32()})
 _MIN_THAI_SHARE = 0.1
-_MIN_LATIN_SHARE = 0.2
+_MIN_LATIN_SHARE = 1 / 3
+_MIN_SWITCHED_SHARE = 0.1
 _SAMPLED_WORDS = 100
 
 
 def language(text: str) -> str:
-    """`en`, `th`, `th-en` (Thai with a fifth or more of its letters Latin) or `other`."""
+    """`en`, `th`, `th-en` or `other`.
+
+    Thai is `th-en` when a tenth of its letters are English words other than names, or a third are Latin.
+    """
     return LANGUAGES[_measure_text(text)[0]]
 
 
@@ -65,9 +69,9 @@ def _measure(points: Array, kind_of: Array, plain: Array, edges: Array, listed: 
     present = kinds_in(points, kind_of)
     if present & THAI:
         unspaced = visible(points, np.int64(INVISIBLE | SPACE), kind_of, plain)[0]
-        thai, latin, other = count_letters(unspaced, kind_of)
+        thai, latin, other, switched = count_letters(unspaced, kind_of)
         if thai >= max(other, _MIN_THAI_SHARE * (thai + latin + other)):
-            mixed = latin >= _MIN_LATIN_SHARE * (thai + latin)
+            mixed = max(latin / _MIN_LATIN_SHARE, switched / _MIN_SWITCHED_SHARE) >= thai + latin
             return _TH_EN if mixed else _TH, _count_unspaced(unspaced, kind_of, edges)
     if present & (THAI | INVISIBLE):
         points = visible(points, np.int64(INVISIBLE), kind_of, plain)[0]
@@ -105,6 +109,6 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
         # Look-alike letters inside Latin words are a disguise, and must not take a text out of English.
         english += 1.0 if bits & ENGLISH else 0.5 if present & OTHER_SCRIPT else 0.0
         foreign += 1.0 if bits & FOREIGN else 0.5 if highest > 0x7F else 0.0
-    if other >= latin or (foreign > english and foreign >= max(1.5, 0.08 * latin)):
+    if other >= latin or (foreign > 2 * english and foreign >= max(1.5, 0.08 * latin)):
         return False
     return english > 0 or latin < 60 or letters > 12 * latin

@@ -1,6 +1,7 @@
 """List numbering at line starts, told from years, initials and wrapped sentences by its neighbours."""
 
 import re
+from functools import lru_cache
 
 _ROMAN = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii", "xiii", "xiv", "xv"]
 _ALPHABETS = [list("abcdefghijklmnopqrstuvwxyz"), list("กขคงจฉชซฌญฎฏฐฑฒณดตถทธน"), _ROMAN]
@@ -11,28 +12,34 @@ _MARKER = re.compile(
 
 #: A place in a list: which kind of list, and the item's number.
 _Place = tuple[str, int]
+_ONE = ("", 1)
 
 
 def strip_numbering(text: str) -> str:
-    """Remove each marker that is a "1" or has a neighbour in its list. `text` starts with a line break."""
+    """Remove each marker that starts a list or has a neighbour in one. `text` starts with a line break."""
     if text.find("\n", 1) < 0:
         return text
-    taken = {place for marker in _MARKER.finditer(text) for place in _places(marker)}
+    markers = [(marker.span(), _places(*marker.groups())) for marker in _MARKER.finditer(text)]
+    if not markers:
+        return text
+    places = [place for _, meanings in markers for place in meanings]
+    listed = {(kind, number + step) for kind, number in places for step in (-1, 1)}
+    if places.count(_ONE) > 1:  # Markdown lets every item be "1."
+        listed.add(_ONE)
+    kept, position = [], 0
+    for (start, end), meanings in markers:
+        # A lone "1." after a small letter is a wrapped line, as in "see Figure\n1. It shows".
+        if not listed.isdisjoint(meanings) or (_ONE in meanings and not text[start - 1 : start].islower()):
+            kept.append(text[position:start])
+            position = end
+    return "\n".join([*kept, text[position:]])
 
-    def replacement(marker: re.Match[str]) -> str:
-        listed = any(
-            (kind, number) == ("", 1) or (kind, number - 1) in taken or (kind, number + 1) in taken
-            for kind, number in _places(marker)
-        )
-        return "\n" if listed else marker[0]
 
-    return _MARKER.sub(replacement, text) if taken else text
-
-
-def _places(marker: re.Match[str]) -> list[_Place]:
-    if marker["section"]:
-        return [(marker["section"], int(marker["last"]))]
-    label = marker["label"].lower()
+@lru_cache(1024)
+def _places(label: str | None, section: str | None, last: str) -> list[_Place]:
+    """What a marker can mean: "i" is the ninth letter and the first numeral."""
+    if label is None:
+        return [(str(section), int(last))]
     if label.isdecimal():
         return [("", int(label))]
-    return [(alphabet[0], alphabet.index(label)) for alphabet in _ALPHABETS if label in alphabet]
+    return [(letters[0], letters.index(label.lower())) for letters in _ALPHABETS if label.lower() in letters]

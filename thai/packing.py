@@ -47,14 +47,14 @@ def cut(text: str, target_words: int) -> str:
 def _passages(text: str, budget: int, max_words: int) -> list[Span]:
     starts = _word_starts(text)
     pieces = [piece for span in sentences(text) for piece in _split_sentence(text, span, starts, budget)]
-    sizes = np.diff(starts.searchsorted([0, *(end for _, end in pieces)])).tolist()
+    sizes = [count_words(text[start:end]) for start, end in pieces]
     spans = []
     for members in _pack_evenly(sizes, budget):
         start, end = pieces[members[0]][0], pieces[members[-1]][1]
-        size = sum(sizes[members.start : members.stop])
-        # A Thai text's count can be a little more than the number of its word spans.
-        if size > 1 and (count := count_words(text[start:end])) > max_words:
-            parts = _passages(text[start:end], max(1, min(size, budget) * max_words // count), max_words)
+        count, held = count_words(text[start:end]), int(np.diff(starts.searchsorted([start, end]))[0])
+        # Thai is counted without its spaces, so a passage can count more than its pieces do.
+        if count > max_words and held > 1 and budget > 1:
+            parts = _passages(text[start:end], max(1, min(held, budget) * max_words // count), max_words)
             spans += [(start + first, start + last) for first, last in parts]
         else:
             spans.append((start, end))

@@ -30,7 +30,7 @@ def to_points(text: str) -> Array:
 
 
 def to_text(points: Array) -> str:
-    return str(points.data, "utf-32-le")
+    return str(points.data, "utf-32-le", "surrogatepass")
 
 
 def to_spans(bounds: Array) -> list[Span]:
@@ -59,7 +59,7 @@ def map_batches(work: Callable[[pa.Array], _Result], texts: Strings) -> Iterator
         running: deque[Future[_Result]] = deque()
         for batch in _batches(texts):
             running.append(pool.submit(work, batch))
-            if len(running) > 8 * threads:
+            if len(running) > 2 * threads:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
 
@@ -91,6 +91,12 @@ def _decode(data: Array, ends: Array) -> tuple[Array, Array]:
 
 @kernel
 def _decode_one(data: Array, points: Array) -> int:
+    highest = np.uint8(0)
+    for index in range(len(data)):
+        points[index] = data[index]
+        highest = max(highest, data[index])
+    if highest < 0x80:
+        return len(data)
     size = point = 0
     for byte in data:
         if byte < 0x80:

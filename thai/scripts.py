@@ -6,6 +6,7 @@ from corpus.thai.characters import (
     INVISIBLE,
     LATIN,
     LETTER,
+    LOWER,
     OTHER_SCRIPT,
     SPACE,
     THAI,
@@ -16,13 +17,14 @@ from corpus.thai.characters import (
 from corpus.thai.points import Array, kernel, to_points
 from corpus.thai.segmenting import words
 
-_MAX_LINK_LETTERS = 100
+_LINK_LETTERS = 100
+_NAME_LETTERS = 7
 
 
 def script_shares(text: str) -> dict[str, float]:
     """The share of the letters that are `thai`, `latin` and `other`. Links do not count."""
     letters = visible(to_points(text), INVISIBLE | SPACE, kinds(), plain_forms())[0]
-    counts = count_letters(letters, kinds())
+    counts = count_letters(letters, kinds())[:3]
     total = max(sum(counts), 1)
     return {name: count / total for name, count in zip(("thai", "latin", "other"), counts, strict=True)}
 
@@ -41,25 +43,30 @@ def switch_points(text: str) -> list[int]:
 
 
 @kernel
-def count_letters(points: Array, kind_of: Array) -> tuple[int, int, int]:
-    """Thai, Latin and other letters, in points that have no spaces.
+def count_letters(points: Array, kind_of: Array) -> tuple[int, int, int, int]:
+    """Thai, Latin and other letters, and the Latin ones outside names, in points that have no spaces.
 
-    Without spaces a link has no clear end, so it takes the Latin letters around it, up to a limit.
+    Without spaces, links and names have no clear end. Each takes a fixed number of the letters around it.
     """
-    thai = latin = other = stretch = links = 0
+    thai = latin = other = switched = stretch = names = 0
     for index in range(len(points)):
-        kind = kind_of[points[index]]
+        point, kind = points[index], kind_of[points[index]]
         if kind & THAI:
             thai += 1
-            latin += max(0, stretch - links * _MAX_LINK_LETTERS)
-            stretch = links = 0
         elif kind & LATIN:
             stretch += 1
+            names += not kind & LOWER
         elif kind & OTHER_SCRIPT:
             other += 1
-        elif index >= 3:
-            links += _is_link(points[index - 3], points[index - 2], points[index - 1], points[index])
-    return thai, latin + max(0, stretch - links * _MAX_LINK_LETTERS), other
+        elif point == ord("\\"):  # a TeX command
+            names += 1
+        elif index >= 3 and _is_link(points[index - 3], points[index - 2], points[index - 1], point):
+            stretch -= _LINK_LETTERS
+        if kind & THAI or index == len(points) - 1:
+            latin += max(0, stretch)
+            switched += max(0, stretch - names * _NAME_LETTERS)
+            stretch = names = 0
+    return thai, latin, other, switched
 
 
 @kernel

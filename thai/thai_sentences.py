@@ -1,10 +1,10 @@
-"""Which spaces end a Thai sentence: PyThaiNLP's crfcut model proposes, and rules of grammar veto."""
+"""Which spaces end a Thai sentence: PyThaiNLP's crfcut model, mended by grammar and by sentence length."""
 
+import math
 import os
 import re
 import threading
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -21,8 +21,12 @@ _NEVER_LAST = frozenset(
     อาทิ นาย นาง นางสาว กล่าวว่า บอกว่า ดังนั้น อย่างไรก็ตาม นอกจากนี้ ทั้งนี้ , ; : ( [ -""".split()  # noqa: SIM905
 )
 _FINAL_PARTICLES = frozenset({"ครับ", "ค่ะ", "คะ", "นะคะ", "นะครับ", "เป็นต้น"})
-_MIN_WORDS = 5
-_MAX_WORDS = 80
+# The length of human English sentences, in Thai words.
+_MEDIAN_WORDS, _SPREAD = 19, 0.7
+# The model learnt from TED talks. These two were set on short paragraphs of other Thai, joined by spaces.
+_TRUST, _BIAS = 0.7, 0.5
+_CERTAIN = 6.0
+_MAX_GAPS = 30
 _MAX_BRACKET = 200
 _PADDING = ["xxpad"] * 2
 _THAI = re.compile("[ก-๎]")
@@ -42,7 +46,7 @@ def split_at_spaces(text: str) -> list[Span]:
         for index, token in enumerate(tokens[:-1])
         if token == " " and index and spans[index][0] not in enclosed and _may_end(tokens, index)
     ]
-    cuts = _choose([(_probability(tokens, gap), gap) for gap in gaps], counts)
+    cuts = _choose({gap: _log_odds(tokens, gap) for gap in gaps}, counts)
     edges = [(0, 0), *(spans[gap] for gap in cuts), (len(text), len(text))]
     return [(before[1], after[0]) for before, after in pairwise(edges)]
 
@@ -70,26 +74,35 @@ def _may_end(tokens: list[str], gap: int) -> bool:
     return not before[-1].isdigit() and any(map(_THAI.match, tokens[max(0, gap - 2) : gap + 2]))
 
 
-def _choose(gaps: list[tuple[float, int]], counts: list[int]) -> Iterator[int]:
-    """The likely gaps that leave no stub, and in an over-long sentence the likeliest of the rest."""
-    start, best = 0, None
-    for probability, gap in gaps:
-        if best and counts[gap] - start > _MAX_WORDS:
-            yield best[1]
-            start, best = counts[best[1]], None
-        if min(counts[gap] - start, counts[-1] - counts[gap]) < _MIN_WORDS:
-            continue
-        if probability >= 0.5:
-            yield gap
-            start, best = counts[gap], None
-        elif best is None or probability >= best[0]:
-            best = probability, gap
+def _choose(odds: dict[int, float], counts: list[int]) -> list[int]:
+    """The gaps that are likeliest together, given each one's log odds and the usual length of a sentence."""
+    gaps = [0, *odds, len(counts) - 1]
+    best = [(0.0, 0)]
+    for index, gap in enumerate(gaps[1:], 1):
+        score, before = max(
+            (best[before][0] + _length_odds(counts[gap] - counts[gaps[before]]), before)
+            for before in range(max(0, index - _MAX_GAPS), index)
+        )
+        best.append((score + odds.get(gap, 0.0), before))
+    cuts, index = [], best[-1][1]
+    while index:
+        cuts.append(gaps[index])
+        index = best[index][1]
+    return cuts[::-1]
 
 
-def _probability(tokens: list[str], gap: int) -> float:
+@lru_cache(1024)
+def _length_odds(length: int) -> float:
+    """Log-normal, as English sentence lengths are, against the model's own memoryless rate of cuts."""
+    length = max(length, 1)
+    deviation = math.log(length / _MEDIAN_WORDS) / _SPREAD
+    return math.log(_MEDIAN_WORDS / (length * _SPREAD * math.sqrt(math.tau))) - deviation**2 / 2
+
+
+def _log_odds(tokens: list[str], gap: int) -> float:
     """The model's belief that a space ends a sentence. Only spaces are scored: that is most of the speed."""
     if tokens[gap - 1] == "." or tokens[gap - 1] in _FINAL_PARTICLES:
-        return 1.0
+        return _CERTAIN
     tagger, enders, starters = _model()
     window = (_PADDING + tokens[max(0, gap - 2) : gap])[-2:] + (tokens[gap : gap + 3] + _PADDING)[:3]
     views = {
@@ -106,7 +119,7 @@ def _probability(tokens: list[str], gap: int) -> float:
     with _tagging:
         tagger.set([[], features, []])
         end, inside = tagger.probability(["I", "E", "I"]), tagger.probability(["I", "I", "I"])
-    return float(end / (end + inside))
+    return _TRUST * math.log(end / inside) + _BIAS
 
 
 @cache
