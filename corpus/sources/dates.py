@@ -23,7 +23,10 @@ _THAI = re.compile(
     + "|".join(f"({names.replace('.', '[.]?')})" for names in _THAI_MONTHS)
     + r")\s*(?:[พค]\.?ศ\.?\s*)?(\d{4}|\d\d)(?!\d)"
 )
-_TIME = r"(?i)(?:T|,? +(?:at +)?)\d\d?:\d\d(?::\d\d)?(?:\.\d+)? *(?:[ap]m)? *(?:Z|[+-]\d\d:?(?:\d\d)?|[a-z]{3}\b)?"
+_TIME = (
+    r"(?i)(?:T|,? +(?:at +)?)\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: *[ap]m)?"
+    r"(?: *(?:Z|[+-]\d\d:?(?:\d\d)?|[a-z]{3}\b))?"
+)
 _YEAR_FIRST = re.compile(r"(?:[พค]\.?ศ\.?\s*)?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:\.0)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
 _BUDDHIST_ERA = 543
@@ -48,7 +51,8 @@ def read_dates(ledger: Ledger, source: Source) -> None:
             ledger.has("date") & ~ledger.has("written_at"),
             "bad_date",
             lambda row: (
-                f'"{ledger.value("date", row)}" is no date. Write it like 2020-03-15, or set columns = {{ date = "" }}'
+                f'"{ledger.value("date", row)}" is no date. '
+                'Write it like 2020-03-15, or set columns = { date = "" }'
             ),
         )
 
@@ -95,6 +99,7 @@ def _from_number(number: int) -> date | None:
 def _from_words(text: str) -> date | None:
     from dateutil.parser import parse
 
+    text = re.sub(r"\b2[3-7]\d\d\b", lambda year: str(int(year[0]) - _BUDDHIST_ERA), text)
     found = parse(text, default=datetime(4, 1, 1), ignoretz=True)
     return _date(found.year, found.month, found.day)
 
@@ -114,7 +119,8 @@ def _day_first(ledger: Ledger, source: Source, spellings: list[str], codes: pa.A
     unclear = (first != second) & (np.maximum(first, second) <= 12) & (by_day == by_month) & ledger.live
     for row in np.flatnonzero(unclear)[:1].tolist():
         raise InputError(
-            f'{ledger.value("file", row)}, line {ledger.value("line", row)}: in the date "{ledger.value("date", row)}", '
+            f"{ledger.value('file', row)}, line {ledger.value('line', row)}: "
+            f'in the date "{ledger.value("date", row)}", '
             'either number may be the day. Set date_order = "day-first" or "month-first".'
         )
     return np.asarray((first > 12) | (by_day & (second <= 12)))

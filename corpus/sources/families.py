@@ -17,7 +17,8 @@ _KNOWN = {
     "palm": "palm|bison",
     "pythia": "pythia|dolly",
     "gpt-neo": "gpt[-_ ]?(?:neo|j)",
-    "gpt": r"(?:chat|instruct|distil)?gpt(?!zero|inf)|davinci|curie|babbage|text[-_]ada|^o[134](?![a-z0-9])|openai",
+    "gpt": r"(?:chat|instruct|distil)?gpt(?!zero|inf)|davinci|curie|babbage|text[-_]ada|openai"
+    r"|^o[134](?![a-z0-9])",
     "t5": r"(?:flan|m|by)?t5|t0(?:pp?)?(?![a-z])|dipper|flan[-_]?ul2",
     "bart": "m?bart",
     "pegasus": "pegasus",
@@ -36,14 +37,14 @@ _PATTERNS = {family: re.compile(rf"(?<![a-z])(?:{pattern})") for family, pattern
 
 def generator_family(name: str, recipe: Recipe) -> str:
     """By `[families]`, else as a known model, else the first word of the name."""
-    word = re.match(r"[^\W\d_]{2,}", name.rpartition("/")[2].lower())
+    word = re.match(r"[^\W\d_]{2,}", _base(name))
     return _by_pattern(name, recipe) or _as_model(name, recipe) or (word[0] if word else name.lower())
 
 
 def rewriter_family(name: str, recipe: Recipe) -> str:
-    """By `[families]`, else the name itself."""
-    held_out = {family.lower(): family for family in recipe.splits.hold_out.rewriters}
-    return _by_pattern(name, recipe) or held_out.get(name.lower(), name.lower())
+    """By `[families]`, else a held-out family that the name suggests, else the name itself."""
+    held_out = (family for family in recipe.splits.hold_out.rewriters if _suggests(name, family))
+    return _by_pattern(name, recipe) or next(held_out, name.lower())
 
 
 def rewriter_model_family(name: str, recipe: Recipe, is_generator: bool) -> str | None:
@@ -59,7 +60,7 @@ def rewriter_model_family(name: str, recipe: Recipe, is_generator: bool) -> str 
 
 
 def _by_pattern(name: str, recipe: Recipe) -> str | None:
-    spellings = (name.lower(), name.lower().rpartition("/")[2])
+    spellings = (name.lower(), _base(name))
     for family, patterns in recipe.families.items():
         if any(
             fnmatchcase(spelling, pattern.lower())
@@ -72,16 +73,21 @@ def _by_pattern(name: str, recipe: Recipe) -> str | None:
 
 def _as_model(name: str, recipe: Recipe) -> str | None:
     """Of all the families that a name suggests, a held-out one wins."""
-    name = name.lower()
-    base = name.rpartition("/")[2]
-    own = [
-        model.family
-        for model in recipe.models
-        if model.family and model.model.lower().rpartition("/")[2] == base
+    own = [model.family for model in recipe.models if model.family and _base(model.model) == _base(name)]
+    held_out = [
+        family for family in recipe.splits.hold_out.generators if family in own or _suggests(name, family)
     ]
-    known = [family for family, pattern in _PATTERNS.items() if pattern.search(base)]
-    for family in recipe.splits.hold_out.generators:
-        named = re.search(rf"(?<![a-z]){re.escape(family.lower())}(?![a-z])", name)
-        if named or family in own or family.lower() in known:
-            return family
-    return next(iter(own + known), None)
+    return next(iter(held_out + own + _known(name)), None)
+
+
+def _suggests(name: str, family: str) -> bool:
+    as_word = rf"(?<![a-z]){re.escape(family.lower())}(?![a-z])"
+    return bool(re.search(as_word, name.lower())) or family.lower() in _known(name)
+
+
+def _known(name: str) -> list[str]:
+    return [family for family, pattern in _PATTERNS.items() if pattern.search(_base(name))]
+
+
+def _base(name: str) -> str:
+    return name.lower().rpartition("/")[2]

@@ -20,7 +20,7 @@ from corpus.sources.where import Condition
 
 # White space and zero-width characters.
 _BLANK = r"^[\s\pZ\x{200B}\x{FEFF}\x00]*$"
-_JSON = r'^(?:\{"[^"]*": |\[(?:\{"[^"]*": |"(?:[^"\\]|\\.)*"(?:, "|\]$)|\]$))'
+_JSON = r'^(?:\{"[^"]*": .*\}|\[(?:".*"|\{".*\})?\])$'
 _FAULTS = {
     "too_large": "the text is over 16 MiB. Cut it into several rows",
     "empty_text": "the text is missing or blank",

@@ -1,11 +1,12 @@
 """Ids for whole columns at once."""
 
-from hashlib import sha256
+from binascii import hexlify
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xxhash import xxh3_128_digest
 
 from corpus.sources.batch import TEXT
 
@@ -13,7 +14,10 @@ _STEP = 50_000
 
 
 def hashes(*parts: str | pa.Array) -> pa.Array:
-    """For each row, 20 hex digits of the SHA-256 of its parts. Null counts as empty."""
+    """For each row, 20 hex digits of the XXH3-128 of its parts. Null counts as empty.
+
+    Frozen releases hold these ids, so the result must never change.
+    """
     given = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in parts]
     values = given[0]
     if len(given) > 1:
@@ -28,6 +32,7 @@ def hashes(*parts: str | pa.Array) -> pa.Array:
     digits = bytearray()
     for first in range(0, len(values), _STEP):
         spans = pairwise(ends[first : first + _STEP + 1].tolist())
-        digits += b"".join([sha256(view[start:end]).digest()[:10] for start, end in spans]).hex().encode()
+        digests = b"".join([xxh3_128_digest(view[start:end]) for start, end in spans])
+        digits += hexlify(np.frombuffer(digests, np.uint8).reshape(-1, 16)[:, :10].tobytes())
     starts = np.arange(len(values) + 1, dtype=np.int64) * 20
     return pa.LargeStringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(digits))

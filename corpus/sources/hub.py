@@ -47,14 +47,12 @@ def hub_tables(source: Source, folder: Path, revision: str | None) -> Iterator[p
         / CACHE
         / digest(source.dataset, revision, source.config, source.split, source.scan, repr(source.options))
     )
-    if copy.is_dir():
-        yield from map(pq.read_table, sorted(copy.iterdir()))
-        return
-    with _staged(copy) as staged:
-        staged.mkdir()
-        for number, table in enumerate(_stream(source, folder, revision)):
-            pq.write_table(table, staged / f"{number:08}.parquet", compression="zstd")
-            yield table
+    if not copy.is_dir():
+        with _staged(copy) as staged:
+            staged.mkdir()
+            for number, table in enumerate(_stream(source, folder, revision)):
+                pq.write_table(table, staged / f"{number:08}.parquet", compression="zstd")
+    yield from map(pq.read_table, sorted(copy.iterdir()))
 
 
 def _stream(source: Source, folder: Path, revision: str | None) -> Iterator[pa.Table]:
@@ -89,7 +87,8 @@ def _beside(files: Any, folder: Path) -> Any:
 def _check_length(rows: int, source: Source) -> None:
     if rows > limits.STREAM_ROWS and not source.scan:
         raise InputError(
-            f"{source.dataset} has over {limits.STREAM_ROWS:,} rows. Say how many to look at, as in scan = 200000."
+            f"{source.dataset} has over {limits.STREAM_ROWS:,} rows. "
+            "Say how many to look at, as in scan = 200000."
         )
 
 

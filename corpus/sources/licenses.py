@@ -1,12 +1,15 @@
 """What a licence's name says about commercial use."""
 
 import re
+import unicodedata
 from typing import Literal
 
-_NON_COMMERCIAL = re.compile(r"\bnc\b|\bbync|\bnon ?commercial|\b(research|academic) (use |purposes )?only")
+_NON_COMMERCIAL = re.compile(
+    r"\b(cc)?(by)?nc(sa|nd)?(\b|\d)|\bnon ?commercial|\b(research|academic) (use |purposes )?only"
+)
 _OPEN = re.compile(
-    r"\b(cc ?(by|0|zero)|creative ?commons|public ?domain|pddl|pdm|odc|odbl|cdla|ogl|open government|mit|apache"
-    r"|\d?bsd|isc|psf|python|mpl|[al]?gpl|gfdl|unlicense|wtfpl|zlib)(v?\d.*)?\b"
+    r"\b(cc ?(by|0|zero)|creative ?commons|public ?domain|pddl|pdm|odc|odbl|cdla|ogl|open government"
+    r"|mit(?! press)|apache|\d?bsd|isc|psf|python|mpl|[al]?gpl|gfdl|unlicense|wtfpl|zlib)(v?\d.*)?\b"
 )
 _RESERVED = re.compile(
     r"\b(all rights reserved|proprietary|not|no|unknown|other|custom)\b(?! stated| ?deriv)"
@@ -15,7 +18,7 @@ _RESERVED = re.compile(
 
 def license_terms(name: str | None) -> Literal["open", "non-commercial", "unknown"]:
     """`open` for a well-known licence that allows commercial use. Of several, the strictest counts."""
-    words = re.sub(r"[\W_]+", " ", (name or "").lower())
+    words = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name or "").lower())
     if _NON_COMMERCIAL.search(words):
         return "non-commercial"
     return "open" if _OPEN.search(words) and not _RESERVED.search(words) else "unknown"

@@ -5,6 +5,7 @@ import inspect
 import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -37,7 +38,10 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
             for path in find_files(source.path, folder)
         ]
         streams = file_batches(files, _relative(folder / source.path, folder), source.kind)
-        return Origin(streams, lambda: {"files": [_describe(file.path, folder) for file in files]})
+        return Origin(
+            list(map(_read_ahead, streams)),
+            lambda: {"files": [_describe(file.path, folder) for file in files]},
+        )
     if source.dataset:
         revision = pinned_revision(source, folder)
         name = _relative(folder / source.dataset, folder)
@@ -54,13 +58,24 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
     return Origin([_batches(python_docs(), "python_docs")], lambda: manual)
 
 
+def _read_ahead(stream: Iterator[Batch]) -> Iterator[Batch]:
+    """From the second batch on, the next is parsed while this one is checked."""
+    yield from islice(stream, 1)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, stream, None)
+        while batch := coming.result():
+            coming = pool.submit(next, stream, None)
+            yield batch
+
+
 def _own_reader(reference: str, options: dict[str, Any], folder: Path) -> Origin:
     read = load_plugin(reference, folder)
     try:
         inspect.signature(read).bind(folder, **options)
     except TypeError as error:
         raise InputError(
-            f"Cannot call {reference}: {error}. It gets the recipe's folder, and options as keyword arguments."
+            f"Cannot call {reference}: {error}. "
+            "It gets the recipe's folder, and options as keyword arguments."
         ) from error
     location, _, function = reference.rpartition(":")
     files = [_describe(folder / location, folder)] if location.endswith(".py") else []

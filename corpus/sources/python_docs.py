@@ -24,12 +24,17 @@ def python_docs() -> Iterator[dict[str, str]]:
             yield {
                 "id": digest(text)[:12],
                 "text": text,
-                "topic": f"{section} in Python" + (f": {name}" if name else ""),
+                "topic": _topic(section, name),
                 "document": f"python-docs:{section}",
                 "domain": "technical",
                 "license": "PSF-2.0",
                 "url": "https://docs.python.org/3/reference/",
             }
+
+
+def _topic(section: str, name: str) -> str:
+    subject = section if "Python" in section else f"{section} in Python"
+    return subject.replace("*__", "__").replace("__*", "__") + (f": {name}" if name else "")
 
 
 def _topics() -> list[str]:

@@ -1,9 +1,11 @@
 """A source of a recipe, as rows and rejections."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -56,11 +58,13 @@ def read_source(source: Source, recipe: Recipe) -> SourceRows:
         sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
         gatherer = Gatherer(source, columns, sample)
         origin = open_origin(source, recipe.folder, columns.expected)
+        described = _in_background(origin.describe)
         for stream in origin.streams:
             gatherer.add(stream)
         if not gatherer.read:
             raise InputError(
-                f"{source.path or source.dataset or source.reader} has no rows. Export it again, or remove the source."
+                f"{source.path or source.dataset or source.reader} has no rows. "
+                "Export it again, or remove the source."
             )
         ledger = gatherer.ledger()
         readable = ledger.live
@@ -73,7 +77,14 @@ def read_source(source: Source, recipe: Recipe) -> SourceRows:
         if sample:
             _draw(ledger, sample, readable)
         rows, rejections = to_tables(ledger, tree, source, recipe, strip)
-        return SourceRows(rows, rejections, gatherer.read, origin.describe())
+        return SourceRows(rows, rejections, gatherer.read, described.result())
+
+
+def _in_background(describe: Callable[[], dict[str, Any]]) -> Future[dict[str, Any]]:
+    """Files are hashed while they are read. A daemon, so that an error need not wait for it."""
+    result: Future[dict[str, Any]] = Future()
+    Thread(target=lambda: result.set_result(describe()), daemon=True).start()
+    return result
 
 
 def _draw(ledger: Ledger, sample: Sample, readable: Mask) -> None:

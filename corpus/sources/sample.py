@@ -22,7 +22,7 @@ class Sample:
     def ranks(self, groups: pa.Array) -> Ranks:
         encoded = groups.dictionary_encode(null_encoding="encode")
         distinct = hashes(self._key, encoded.dictionary)
-        return np.frombuffer(distinct.buffers()[2] or b"", "S20")[encoded.indices.to_numpy()]
+        return np.frombuffer(distinct.buffers()[2] or b"", "S20").take(np.asarray(encoded.indices))
 
     def may_be_drawn(self, groups: pa.Array) -> Mask:
         """False for the rows that the groups seen so far already rule out. A null group is not yet known."""

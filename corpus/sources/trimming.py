@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import Any
 
 import pyarrow as pa
@@ -74,12 +73,14 @@ def _openings(rows: pa.Table) -> pa.ChunkedArray:
 
 
 def _longest_shared(text: str, originals: list[str]) -> str | None:
+    from rapidfuzz.distance import Prefix
+
     from corpus.thai import count_words
 
     own = " ".join(text.split())
-    longest = max(
-        (commonprefix([own, " ".join(other.split())]) for other in originals[:100]), key=len, default=""
-    )
+    longest = own[
+        : max((Prefix.similarity(own, " ".join(other.split())) for other in originals[:100]), default=0)
+    ]
     if re.match("[A-Za-z0-9]", own[len(longest) :]):
         longest = longest.rpartition(" ")[0]  # the two part within a word
     return longest if count_words(longest) >= _MIN_OPENING_WORDS else None

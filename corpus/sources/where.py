@@ -41,7 +41,8 @@ class Condition:
         except duckdb.Error as error:
             raise InputError(
                 f"where fails on {file} ({_cause(error)}). Its columns are {', '.join(table.column_names)}. "
-                "Put text in 'single' quotes, and convert with TRY_CAST(column AS DATE) or the like."
+                "Put text and dates in 'single' quotes. "
+                "TRY_CAST(column AS DOUBLE) passes over what is no number."
             ) from error
         if verdicts.shape != (len(table), 1):
             raise InputError("where must give one answer for each row. Remove aggregates and lists from it.")
@@ -49,14 +50,15 @@ class Condition:
 
     def _typed(self, field: pa.Field) -> str:
         """Text files have no types, so a column is a number where the condition sets it beside one."""
-        quoted = '"' + (field.name or " ").replace('"', '""') + '"'
         if not field.name:
             return "NULL"
+        quoted = '"' + str(field.name).replace('"', '""') + '"'
         name = rf'"?(?<![\w.]){re.escape(field.name)}(?![\w(])"?'
         beside_number = rf"{name}\s*{_OPERATOR}\s*-?\.?\d|(?<![\w])\d[\d.]*\s*{_OPERATOR}\s*{name}"
         code = re.sub(r"'[^']*'", "''", self._sql)
-        if pa.types.is_large_string(field.type) and re.search(beside_number, code, re.IGNORECASE):
-            return f"TRY_CAST({quoted} AS DOUBLE) AS {quoted}"
+        is_text = field.type in (pa.string(), pa.large_string())
+        if is_text and re.search(beside_number, code, re.IGNORECASE):
+            return f"CAST(nullif(trim({quoted}), '') AS DOUBLE) AS {quoted}"
         return quoted
 
 

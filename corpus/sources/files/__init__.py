@@ -1,6 +1,6 @@
 """Data files of every supported kind, as batches."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from corpus.errors import InputError
 from corpus.sources.batch import BadRow, Batch, column_name
-from corpus.sources.files.decoding import File, extension, read_lines
+from corpus.sources.files.decoding import File, extension, read_chunks
 from corpus.sources.files.delimited import delimited_batches
 from corpus.sources.files.documents import document_batches, line_batches
 from corpus.sources.files.finding import KINDS, find_files, kind_of
@@ -36,8 +36,8 @@ def file_batches(files: list[File], name: str, kind: str | None = None) -> list[
     tables = {file: _READERS[found] for file, found in kinds.items() if found in _READERS}
     if not (documents or tables):
         raise InputError(
-            f"{files[0].name} is of no kind that can be read ({', '.join(KINDS)}, plain or as .gz, .bz2, .xz "
-            'or .zst). Unpack or convert it, or name its kind, as in kind = "csv".'
+            f"{files[0].name} is of no kind that can be read ({', '.join(KINDS)}; "
+            'plain, or as .gz, .bz2, .xz or .zst). Convert it, or name its kind, as in kind = "csv".'
         )
     if documents and tables:
         table, document = next(iter(tables)), documents[0]
@@ -56,24 +56,31 @@ def _is_table_saved_as_text(file: File) -> bool:
     """Excel gives tab-separated files the extension .txt."""
     with suppress(InputError):
         if extension(file.path) == ".txt":
-            cells = next(read_lines(file), "")[:10_000].split("\t")
+            cells = next(read_chunks(file))[:10_000].partition("\n")[0].split("\t")
             return len(cells) > 1 and not file.expected.isdisjoint(map(column_name, cells))
     return False
 
 
-def read_table(path: str | Path, encoding: str = "utf-8") -> pa.Table:
+def read_table(path: str | Path, encoding: str = "utf-8", columns: Collection[str] | None = None) -> pa.Table:
     """A whole data file under normalised column names. Any bad row is an error.
 
     Parquet keeps its types. In other files every value is a string, and lists and objects are JSON.
+    With `columns`, only those of them that the file has are kept.
     """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no file {path}. Correct the path.")
-    file = File(path, str(path), encoding, expected=frozenset({"id", "text", "score", "invalid", "decision"}))
+    file = File(
+        path,
+        str(path),
+        encoding,
+        expected=frozenset({"id", "text", "score", "invalid", "decision", *(columns or ())}),
+    )
     tables = []
     for stream in file_batches([file], file.name):
         for batch in stream:
             for row in batch.bad:
                 raise InputError(f"{file.name}, line {row.line}: {row.detail}.")
-            tables.append(batch.table)
+            names = [name for name in batch.table.column_names if columns is None or name in columns]
+            tables.append(batch.table.select(names))
     return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})

@@ -1,17 +1,20 @@
 """Bytes on disk as lines of text, and how one file is to be read."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import webencodings
 from xopen import xopen
 
 from corpus.errors import InputError
 from corpus.sources import limits
+from corpus.sources.batch import BATCH_CHARS
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
@@ -47,29 +50,47 @@ def open_bytes(file: File) -> Iterator[IO[bytes]]:
         ) from error
 
 
-def read_lines(file: File) -> Iterator[str]:
-    """Lines with their ends. A byte-order mark overrides `file.encoding`."""
+def read_chunks(file: File) -> Iterator[str]:
+    """The text in pieces of a few megabytes. A byte-order mark overrides `file.encoding`."""
+    line_ends = io.IncrementalNewlineDecoder(None, translate=not file.keep_line_ends)
+    decoder = webencodings.IncrementalDecoder(file.encoding, errors="strict")
+    lines = 0
     with open_bytes(file) as stream:
-        _, encoding = webencodings.decode(stream.read(3), file.encoding)
-    with open_bytes(file) as stream:
-        text = io.TextIOWrapper(stream, encoding.codec_info.name, newline="" if file.keep_line_ends else None)
-        number = 1
         try:
-            while line := text.readline(limits.ROW_CHARS):
-                yield line.removeprefix("\ufeff")
-                number += line[-1] in "\r\n"
+            while data := stream.read(BATCH_CHARS):
+                yield line_ends.decode(decoder.decode(data))
+                lines += count_lines(data)
+            yield line_ends.decode(decoder.decode(b"", final=True), final=True)
         except UnicodeDecodeError as error:
-            number += error.object.count(b"\n", 0, error.start)
+            line = lines + error.object.count(b"\n", 0, error.start) + 1
             raise InputError(
-                f"{file.name} is not {encoding.name} (line {number}). Save it as UTF-8, or name its code page: "
-                'encoding = "windows-874" for Thai, "windows-1252" for Western European.'
+                f"{file.name} is not {decoder.encoding.name} (line {line}). Save it as UTF-8, or name its "
+                'code page: encoding = "windows-874" for Thai, "windows-1252" for Western European.'
             ) from error
 
 
-def numbered(lines: Iterator[str], file: File) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(lines, 1):
-        if len(line) >= limits.ROW_CHARS - 1:
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # faster than bytes.count
+
+
+def whole_lines(chunks: Iterable[str], file: File) -> Iterator[str]:
+    """The same text, in blocks that end where a line does."""
+    rest = ""
+    for chunk in chunks:
+        end = chunk.rfind("\n") + 1 or chunk.rfind("\r") + 1
+        if end:
+            yield rest + chunk[:end]
+            rest = ""
+        rest += chunk[end:]
+        if len(rest) > limits.ROW_CHARS:
             raise InputError(
-                f"{file.name}, line {number} has over {limits.ROW_CHARS:,} characters. Put each text on a row of its own."
+                f"{file.name} has a line of over {limits.ROW_CHARS:,} characters. "
+                "Put each text on its own row."
             )
-        yield number, line
+    if rest:
+        yield rest + "\n"
+
+
+def split_lines(blocks: Iterable[str], first: int = 1) -> Iterator[tuple[int, str]]:
+    """Numbered lines with their ends. Not `splitlines`, which also cuts at U+2028."""
+    return enumerate(chain.from_iterable(io.StringIO(block, newline="") for block in blocks), first)

@@ -7,8 +7,9 @@ from itertools import chain, islice
 
 from corpus.sources import limits
 from corpus.sources.batch import BadRow, Batch
-from corpus.sources.files.decoding import File, numbered, read_lines
+from corpus.sources.files.decoding import File, read_chunks, split_lines, whole_lines
 from corpus.sources.files.grid import HEAD_ROWS, find_header, grid_batches
+from corpus.sources.files.regular_csv import regular_batches
 
 _ONE_COLUMN = "\x1f"
 _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
@@ -16,17 +17,22 @@ _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 
 def delimited_batches(file: File) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARS))
-    lines = numbered(read_lines(file), file)
-    head = list(islice(lines, HEAD_ROWS))
+    blocks = whole_lines(read_chunks(file), file)
+    first = next(blocks, "")
+    head = [line for _, line in islice(split_lines([first[:1_000_000]]), HEAD_ROWS)]
     headers = {
-        separator: find_header([_split(line[:100_000], separator) for _, line in head], file.expected)
+        separator: find_header([_split(line[:100_000], separator) for line in head], file.expected)
         for separator in _SEPARATORS
     }
     separator, header = max(headers.items(), key=lambda item: (item[1].rank, -item[1].row))
-    if header.width:
-        padded = separator != "\t" and f"{separator} " in head[header.row][1]
-        below = chain(head[header.row + 1 :], lines)
-        yield from grid_batches(file, header, _records(below, separator, len(header.names), padded))
+    if not header.width:
+        return
+    blocks = chain([first[sum(map(len, head[: header.row + 1])) :]], blocks)
+    line, padded = header.row + 2, separator != "\t" and f"{separator} " in head[header.row]
+    if not padded:
+        blocks, line = yield from regular_batches(blocks, line, file, header, separator)
+    records = _records(split_lines(blocks, line), separator, len(header.names), padded)
+    yield from grid_batches(file, header, records)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -73,6 +79,8 @@ def _records(
             return
         except csv.Error:
             cells = None
+        if cells and cells[0].startswith("```") and len(cells) == 1 < width:  # copied with its code fence
+            continue
         if cells is None or (separator == "\t" and _are_rows(record, width)):
             lines.keep_first()
             yield _unquoted(record, separator)
@@ -81,7 +89,7 @@ def _records(
 
 
 def _are_rows(record: list[tuple[int, str]], width: int) -> bool:
-    """Whether the lines of one quoted cell are really whole rows, with a stray quote in the first and last."""
+    """Whether a quoted cell is really whole rows, with a stray quote in the first and the last."""
     return len(record) > 1 and width > 1 and all(line.count("\t") == width - 1 for _, line in record)
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from corpus.errors import InputError
 from corpus.sources import limits
 from corpus.sources.batch import BadRow, Batch, from_records, in_batches
-from corpus.sources.files.decoding import File, numbered, read_lines
+from corpus.sources.files.decoding import File, read_chunks, split_lines, whole_lines
 
 _TITLE = re.compile(r"\A\s*# +(.+)|<title>([^<]*)</title>", re.IGNORECASE)
 
@@ -20,16 +20,16 @@ def document_batches(files: Iterable[File], name: str) -> Iterator[Batch]:
 
 
 def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:
-    lines, size = [], 0
+    chunks, size = [], 0
     try:
-        for line in read_lines(file):
-            lines.append(line)
-            size += len(line)
+        for chunk in read_chunks(file):
+            chunks.append(chunk)
+            size += len(chunk)
             if size > limits.TEXT_BYTES:
                 return BadRow(1, "over 16 MiB. Cut it into smaller files", None, "too_large", file.name)
     except InputError as error:
         return BadRow(1, str(error).rstrip("."), file=file.name)
-    text, path = "".join(lines).rstrip(), PurePosixPath(file.name)
+    text, path = "".join(chunks).rstrip(), PurePosixPath(file.name)
     title = _TITLE.search(text, 0, 10_000)
     topic = html.unescape(title[1] or title[2]) if title else ""
     return (
@@ -40,7 +40,7 @@ def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:
 
 
 def line_batches(file: File) -> Iterator[Batch]:
-    filled = (row for row in numbered(read_lines(file), file) if not row[1].isspace())
+    filled = (row for row in split_lines(whole_lines(read_chunks(file), file)) if not row[1].isspace())
     rows = ((number, len(line), {"text": line.rstrip("\r\n")}) for number, line in filled)
     for lines, good, _ in in_batches(rows):
         yield Batch(file.name, from_records(good, file.name), lines)

@@ -44,8 +44,7 @@ def grid_batches(
     file: File, header: Header, rows: Iterable[tuple[int, list[str]] | BadRow]
 ) -> Iterator[Batch]:
     """`rows` are those below the header, with their lines."""
-    check_width(header.width, file.name)
-    places = _places(header.names, file)
+    places = column_places(header, file)
     for lines, good, bad in in_batches(_fitting(rows, header.names)):
         table = pa.table(
             {name: strings([cells[place] or None for cells in good]) for name, place in places.items()}
@@ -53,9 +52,10 @@ def grid_batches(
         yield Batch(file.name, table, lines, bad)
 
 
-def _places(names: list[str], file: File) -> dict[str, int]:
+def column_places(header: Header, file: File) -> dict[str, int]:
+    check_width(header.width, file.name)
     places: dict[str, int] = {}
-    for place, name in enumerate(names):
+    for place, name in enumerate(header.names):
         if name in places and name in file.expected:
             raise InputError(f'{file.name} has two columns named "{name}". Rename one.')
         if name:
@@ -86,4 +86,4 @@ def _fitting(
 
 def _repeats_header(cells: list[str], names: list[str], last: int) -> bool:
     """Files that were joined end to end keep their headers."""
-    return cells[last][:200].lower() == names[last] and list(map(column_name, cells)) == names
+    return cells[last][:200].strip().lower() == names[last] and list(map(column_name, cells)) == names

@@ -1,60 +1,107 @@
 """JSON Lines and JSON arrays, told apart by their content."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, islice, starmap
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.json
 from pydantic_core import from_json
 
 from corpus.errors import InputError
 from corpus.sources import limits
-from corpus.sources.batch import BATCH_CHARS, BATCH_ROWS, BadRow, Batch, column_name, from_records, in_batches
-from corpus.sources.files.decoding import File, numbered, read_lines
+from corpus.sources.batch import (
+    BATCH_CHARS,
+    BATCH_ROWS,
+    TEXT,
+    BadRow,
+    Batch,
+    column_name,
+    from_arrow,
+    from_records,
+    in_batches,
+    strings,
+)
+from corpus.sources.files.decoding import File, count_lines, extension, read_chunks, whole_lines
 
 Record = tuple[int, int, dict[str, Any]] | BadRow
 
 
+#: What people leave between rows: a code fence, a comment.
+_REMARK = r"[ \t]*(?://|#|```).*"
+_NO_ROW = re.compile(rf"{_REMARK}|\s*")
+_TYPES = {str: TEXT, type(None): TEXT, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_DOCUMENT = re.compile(rf"(?:{_REMARK}\n|\s)*+(?:\[\s*(?:\{{|\]\s*\Z)|\{{[ \t]*\n)")
+
+
 def json_batches(file: File) -> Iterator[Batch]:
-    lines = read_lines(file)
-    head = list(islice(lines, 20))
-    filled = [line for line in head if line.strip()]
-    lines = chain(head, lines)
-    records = _document(lines, file) if _is_document(filled, file) else _json_lines(numbered(lines, file))
-    for numbers, good, bad in in_batches(records):
+    chunks = read_chunks(replace(file, keep_line_ends=False))
+    head = next(chunks)
+    chunks = chain([head], chunks)
+    if _DOCUMENT.match(head) or (extension(file.path) == ".json" and _is_one_line(head)):
+        for numbers, good, bad in in_batches(_document(chunks, file)):
+            yield Batch(file.name, from_records(good, file.name), numbers, bad)
+        return
+    first = 1
+    for block in whole_lines(chunks, file):
+        data = block.encode()
+        count = count_lines(data)
+        table = _regular(data, file)
+        if table is not None and len(table) == count:
+            yield Batch(file.name, table, range(first, first + count))
+        else:
+            yield from _json_lines(block.split("\n")[:-1], first, file)
+        first += count
+
+
+def _regular(data: bytes, file: File) -> pa.Table | None:
+    """The fast way, for lines like the first. Arrow may infer nothing: it would make dates of ids."""
+    try:
+        row = from_json(data[: data.index(b"\n")])
+        schema = pa.schema({key: _TYPES[type(value)] for key, value in islice(row.items(), limits.COLUMNS)})
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)  # an escape may spell half of a character
+        return from_arrow(pa.table(list(map(strings, table.columns)), names=schema.names), file.name)
+    except (ValueError, KeyError, AttributeError, InputError, pa.ArrowException):
+        return None
+
+
+def _is_one_line(head: str) -> bool:
+    return bool(head.strip()) and "\n" not in head.strip()
+
+
+def _json_lines(lines: list[str], first: int, file: File) -> Iterator[Batch]:
+    filled = (row for row in enumerate(lines, first) if not _NO_ROW.fullmatch(row[1]))
+    for numbers, good, bad in in_batches(starmap(_line, filled)):
         yield Batch(file.name, from_records(good, file.name), numbers, bad)
 
 
-def _is_document(head: list[str], file: File) -> bool:
-    if any(len(line) >= limits.ROW_CHARS - 1 for line in head[:1]):
-        return True
-    if len(head) <= 1:
-        return bool(head)
-    starts = [line.strip() for line in head if not line.lstrip().startswith(("//", "#", "```"))]
-    return any(line == "{" or (line.startswith("[") and not line.endswith("]")) for line in starts[:1])
+def _line(number: int, line: str) -> Record:
+    try:
+        # Files that were joined end to end keep their byte-order marks.
+        return _record(number, 0, from_json(line.removeprefix("\ufeff").rstrip(", \t"), cache_strings="keys"))
+    except ValueError as error:
+        return BadRow(number, f"not JSON: {str(error).replace('line 1 ', '')}", line)
 
 
-def _json_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
-    for number, line in lines:
-        try:
-            value = from_json(line, cache_strings="keys")
-        except ValueError as error:
-            if not line.isspace():
-                yield BadRow(number, f"not JSON: {str(error).replace('line 1 ', '')}", line.rstrip("\r\n"))
-        else:
-            yield _record(number, len(line), value)
-
-
-def _document(lines: Iterable[str], file: File) -> Iterator[Record]:
+def _document(chunks: Iterable[str], file: File) -> Iterator[Record]:
     whole = bytearray()
-    for line in lines:
-        whole += line.encode()
+    for chunk in chunks:
+        whole += chunk.encode()
         if len(whole) > limits.WHOLE_BYTES:
             raise InputError(f"{file.name} is one JSON value of over 2 GiB. Write it as JSON Lines.")
     try:
         values = _rows_in(from_json(whole, cache_strings="keys"), file)
     except ValueError as error:
         raise InputError(
-            f"{file.name} is not valid JSON: {error}. It should be one array of objects, or one object a line."
+            f"{file.name} is not valid JSON: {error}. "
+            "It should be one array of objects, or one object a line."
         ) from error
     size = max(len(whole) // max(len(values), 1), BATCH_CHARS // BATCH_ROWS)
     del whole

@@ -16,21 +16,25 @@ from corpus.sources.files.grid import HEAD_ROWS, Header, find_header, grid_batch
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
+_Merged = tuple[tuple[int, int], tuple[int, int]]
+
 
 def workbook_batches(file: File) -> Iterator[Batch]:
     sheets = _sheets(file)
-    headers = {
-        name: find_header(list(islice(_rows(sheet), HEAD_ROWS)), file.expected)
-        for name, sheet in sheets.items()
-    }
+    headers = {name: find_header(rows[:HEAD_ROWS], file.expected) for name, (rows, _) in sheets.items()}
     name = _data_sheet(headers, file)
-    if headers[name].width:
-        below = islice(enumerate(_rows(sheets[name]), 1), headers[name].row + 1, None)
-        yield from grid_batches(file, headers[name], below)
+    (rows, merged), header = sheets[name], headers[name]
+    for (top, left), (bottom, _) in merged:
+        # A value that is merged down several rows, such as an author, holds for each of them.
+        for row in rows[top + 1 : bottom + 1] if top > header.row else ():
+            if left < len(row) and any(row):
+                row[left] = rows[top][left]
+    if header.width:
+        yield from grid_batches(file, header, islice(enumerate(rows, 1), header.row + 1, None))
 
 
-def _sheets(file: File) -> dict[str, "CalamineSheet"]:
-    from python_calamine import CalamineWorkbook
+def _sheets(file: File) -> dict[str, tuple[list[list[str]], list[_Merged]]]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     with open_bytes(file) as stream:
         packed = io.BytesIO(stream.read(limits.WHOLE_BYTES))
@@ -39,11 +43,13 @@ def _sheets(file: File) -> dict[str, "CalamineSheet"]:
         book = CalamineWorkbook.from_filelike(packed)
         if file.sheet and file.sheet not in book.sheet_names:
             raise InputError(
-                f'{file.name} has no sheet "{file.sheet}". Set sheet to one of: {", ".join(book.sheet_names)}.'
+                f'{file.name} has no sheet "{file.sheet}". '
+                f"Set sheet to one of: {', '.join(book.sheet_names)}."
             )
-        return {
-            name: book.get_sheet_by_name(name) for name in ([file.sheet] if file.sheet else book.sheet_names)
-        }
+        tables = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [file.sheet] if file.sheet else tables
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
+        return {name: (_rows(sheet), sheet.merged_cell_ranges) for name, sheet in sheets.items()}
 
 
 def _check_size(archive: ZipFile, file: File) -> None:
@@ -62,9 +68,9 @@ def _check_size(archive: ZipFile, file: File) -> None:
                 )
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
-    for row in sheet.iter_rows() if sheet.height else ():
-        yield [(as_text(cell) or "").replace("\r\n", "\n") for cell in row]
+def _rows(sheet: "CalamineSheet") -> list[list[str]]:
+    cells = sheet.to_python(skip_empty_area=False)
+    return [[(as_text(cell) or "").replace("\r\n", "\n") for cell in row] for row in cells]
 
 
 def _data_sheet(headers: dict[str, Header], file: File) -> str:
