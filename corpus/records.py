@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Final
 
 import pyarrow as pa
@@ -102,6 +103,43 @@ SPANS: Final = pa.schema(
         "operation": _NAME,
     }
 )
+
+#: Links beyond a row's own columns: those of the copies merged into it, and those of a source's `link`.
+LINKS: Final = pa.schema({"text_id": _NAME, "kind": _NAME, "value": _NAME})
+
+#: One row of TEXTS, where work goes text by text.
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One model call. `id` is a hash of everything that affects the reply."""
+
+    id: str
+    model: str  # its name in the recipe
+    prompt: str
+    examples: tuple[tuple[str, str], ...]  # earlier (prompt, reply) turns, for chat models
+    sampling: Mapping[str, float]
+    max_tokens: int
+    seed: int
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        turns = [*(turn for example in self.examples for turn in example), self.prompt]
+        return [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`finish_reason` is `stop`, `length`, `prompt_too_long`, or the engine's word for another failure."""
+
+    request_id: str
+    text: str
+    finish_reason: str = "stop"
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    revision: str | None = None
+    created_at: float = 0.0  # seconds since 1970; the journal sets it
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,0 +1,101 @@
+"""Opening the catalog for a moment, around whoever else has it open."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from corpus.catalog.migrations import MIGRATIONS, migrate, schema_version
+from corpus.errors import InputError, StorageError
+
+CATALOG_FILE = "catalog.duckdb"
+Connection = duckdb.DuckDBPyConnection
+Notify = Callable[[str], None]
+
+
+class CatalogBusyError(StorageError):
+    """Another process holds the catalog."""
+
+
+def ignore(message: str) -> None:
+    """The `Notify` of callers who want no messages."""
+
+
+@contextmanager
+def connect(
+    folder: str | Path = ".", *, write: bool = False, patience: float = float("inf"), notify: Notify = ignore
+) -> Iterator[Connection]:
+    """The catalog of `folder`, at the current schema version.
+
+    DuckDB locks the file against other processes. While one holds it, `notify` is told which, and after
+    `patience` seconds CatalogBusyError is raised.
+    """
+    path = Path(folder) / CATALOG_FILE
+    try:
+        if not path.exists():
+            if not write:
+                raise InputError(f"There is no {path}. Run `corpus build` first.")
+            _create(path)
+        connection = _open(path, write, patience, notify)
+        try:
+            if not write and schema_version(connection) < len(MIGRATIONS):
+                connection.close()
+                connection = _open(path, True, patience, notify)
+            migrate(connection)
+            yield connection
+        finally:
+            connection.close()
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise StorageError(
+            f"Cannot use {path}: {str(error).splitlines()[0]}. If the disk is full, free some space and run "
+            "the command again: the catalog is as it was, and every reply is in the journal."
+        ) from error
+
+
+def scratch() -> Connection:
+    """An in-memory database, for SQL on Arrow tables."""
+    return _configured(duckdb.connect())
+
+
+def _create(path: Path) -> None:
+    # Made aside and renamed: a kill between creating the file and writing its header leaves one that never opens.
+    draft = path.with_name(path.name + ".new")
+    for leftover in path.parent.glob(draft.name + "*"):
+        leftover.unlink()
+    # The old storage format is the one that every DuckDB client from 1.0 on can open.
+    with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+        migrate(connection)
+        connection.execute("CHECKPOINT")
+    draft.rename(path)
+
+
+def _open(path: Path, write: bool, patience: float, notify: Notify) -> Connection:
+    start, told = time.monotonic(), None
+    while True:
+        try:
+            return _configured(duckdb.connect(path, read_only=not write))
+        except duckdb.ConnectionException as error:
+            raise CatalogBusyError(
+                f"This process has another connection to {path.name}. Close it and try again; nothing is lost."
+            ) from error
+        except duckdb.IOException as error:
+            if not re.search("Could not set lock|already open in", str(error)):
+                raise
+            holder = re.search(r"(?:held|open) in\s+(.+?\(PID \d+\))", str(error))
+            message = f"{path.name} is open in {holder[1] if holder else 'another process'}"
+            if time.monotonic() - start >= patience:
+                raise CatalogBusyError(
+                    f"{message}. Close that connection to let the write through."
+                ) from error
+            if message != told and time.monotonic() - start > 1:
+                notify(f"{message}. Waiting for that connection to close; nothing is lost meanwhile.")
+                told = message
+            time.sleep(0.1)
+
+
+def _configured(connection: Connection) -> Connection:
+    connection.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
+    return connection

@@ -1,0 +1,94 @@
+"""The counts that the build's summary, the audit and the card show, on rows from anywhere."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from corpus.catalog.connection import scratch
+from corpus.catalog.invariants import FINGERPRINT
+from corpus.catalog.querying import run
+from corpus.records import PROVENANCES, SPLITS
+from corpus.statistics import humans_needed
+
+Count = Callable[..., list[dict[str, Any]]]
+
+_BY_CLASS = ", ".join(f"count(*) FILTER (provenance = '{name}') AS {name}" for name in PROVENANCES)
+_BY_SPLIT = ", ".join(f"count(*) FILTER (split = '{name}') AS {name}" for name in SPLITS)
+_CLASS_BITS = f"bit_or(1 << list_position({list(PROVENANCES)}, provenance))"
+_SPLIT_ORDER = f"list_position({list(SPLITS)}, split)"
+_ONLY_IN = f"""
+    SELECT source, provenance, generator, rewriter, count(*) AS texts, {_BY_SPLIT}
+    FROM {{}} ANTI JOIN {{}} USING (id) GROUP BY ALL ORDER BY ALL"""
+
+QUERIES = {
+    "classes": f"""
+        SELECT split, {_BY_CLASS}, count(*) AS texts, count(DISTINCT cluster_id) AS clusters
+        FROM texts GROUP BY split ORDER BY {_SPLIT_ORDER}""",
+    # The classes that a group has, and those it should have: any that was planned for it and lost,
+    # and any that other groups of its source and split have.
+    "group_classes": f"""
+        WITH groups AS (
+            SELECT group_id, min(source) AS source, min(split) AS split, {_CLASS_BITS} AS classes
+            FROM texts GROUP BY group_id
+        ), lost AS (
+            SELECT group_id, {_CLASS_BITS} AS lost FROM rejections
+            WHERE request_ids IS NOT NULL AND id IS NOT NULL GROUP BY group_id)
+        SELECT group_id, classes,
+            bit_or(classes) OVER (PARTITION BY source, split) | coalesce(lost, 0) AS expected
+        FROM groups LEFT JOIN lost USING (group_id)""",
+    "rejections": """
+        SELECT reason, count(*) FILTER (request_ids IS NULL) AS source_rows,
+            count(*) FILTER (request_ids IS NOT NULL AND id IS NOT NULL) AS planned_texts,
+            count(*) FILTER (request_ids IS NOT NULL AND id IS NULL) AS other_replies
+        FROM rejections GROUP BY reason ORDER BY count(*) DESC, reason""",
+    "calibration": """
+        SELECT language, count(DISTINCT cluster_id) FILTER (split = 'calibration') AS clusters
+        FROM texts WHERE provenance = 'human' AND NOT perturbed AND language <> 'other' GROUP BY ALL ORDER BY ALL""",
+    "strata": f"""
+        SELECT source, language, count(*) AS texts, {_BY_SPLIT}, max(size) AS largest_cluster
+        FROM (
+            SELECT source, language, split, count(*) OVER (PARTITION BY source, language, cluster_id) AS size
+            FROM texts WHERE generated_at IS NULL AND NOT held_out)
+        GROUP BY source, language ORDER BY source, language""",
+    "languages": f"SELECT language, {_BY_CLASS} FROM texts GROUP BY language ORDER BY language",
+    "lengths": f"SELECT bucket AS length, {_BY_CLASS} FROM texts GROUP BY bucket ORDER BY min(words)",
+    "sources": f"SELECT source, {_BY_CLASS} FROM texts GROUP BY source ORDER BY source",
+    "tracks": f"SELECT track, {_BY_CLASS} FROM texts WHERE split = 'test' GROUP BY track ORDER BY track",
+    "licenses": "SELECT license, count(*) AS texts FROM texts GROUP BY license ORDER BY texts DESC, license",
+    "dates": """
+        SELECT source, count(*) AS humans, count(*) FILTER (written_at > ?::DATE) AS after_cutoff,
+            count(*) FILTER (written_at IS NULL) AS undated, max(written_at)::VARCHAR AS latest
+        FROM texts WHERE provenance = 'human' AND generated_at IS NULL GROUP BY source ORDER BY source""",
+    "diff_added": _ONLY_IN.format("new", "old"),
+    "diff_removed": _ONLY_IN.format("old", "new"),
+    "diff_shared": f"""
+        WITH a AS (SELECT id, split, track, {FINGERPRINT} AS fingerprint FROM old),
+            b AS (SELECT id, split, track, {FINGERPRINT} AS fingerprint FROM new)
+        SELECT count(*) AS shared, count(*) FILTER (a.track <> b.track) AS new_track,
+            coalesce(list(id ORDER BY id) FILTER (a.split <> b.split), []) AS moved,
+            coalesce(list(id ORDER BY id) FILTER (a.fingerprint <> b.fingerprint), []) AS changed
+        FROM a JOIN b USING (id)""",
+}
+QUERIES["groups"] = f"""
+    SELECT count(*) AS groups, count(*) FILTER (bit_count(classes) = 4) AS four_class,
+        count(*) FILTER (classes <> expected) AS incomplete
+    FROM ({QUERIES["group_classes"]})"""
+
+QUERIES["incomplete"] = f"SELECT group_id FROM ({QUERIES['group_classes']}) WHERE classes <> expected"
+
+
+@contextmanager
+def counting(**tables: pa.Table) -> Iterator[Count]:
+    """A function that runs one of QUERIES on these tables."""
+    with scratch() as connection:
+        for name, table in tables.items():
+            connection.register(name, table)
+        yield lambda name, *values: run(connection, QUERIES[name], values).records()
+
+
+def calibration(count: Count) -> list[dict[str, Any]]:
+    """Independent human clusters by language, against what a guaranteed 1% and 0.1% need."""
+    needed = {"needed_for_1%": humans_needed(0.01), "needed_for_0.1%": humans_needed(0.001)}
+    return [entry | needed for entry in count("calibration")]

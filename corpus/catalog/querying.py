@@ -1,0 +1,72 @@
+"""Analysts' questions: any SQL, and one group with its edits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from corpus.catalog.connection import CATALOG_FILE, Connection, Notify, connect, ignore
+from corpus.errors import InputError
+
+
+@dataclass(frozen=True)
+class Result:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def sql(query: str, folder: str | Path = ".", *, write: bool = False, notify: Notify = ignore) -> Result:
+    """Run SQL on the catalog of `folder`. It is opened read-only unless `write` is set."""
+    write = write and (Path(folder) / CATALOG_FILE).exists()
+    with connect(folder, write=write, notify=notify) as connection:
+        try:
+            return run(connection, query)
+        except duckdb.Error as error:
+            mend = " Pass --write to change the catalog." if "read-only" in str(error) else ""
+            raise InputError(f"{error}{mend}") from error
+
+
+def group(key: str, folder: str | Path = ".") -> dict[str, Any]:
+    """The group that an id names: a text's, a group's, a source row's, or the start of one of ours."""
+    with connect(folder) as connection:
+        found = run(
+            connection,
+            """WITH known AS (
+                SELECT id, group_id, source_id FROM texts
+                UNION ALL SELECT id, group_id, source_id FROM rejections
+            ), matching AS (
+                SELECT coalesce(group_id, source_id) AS name, $key IN (id, group_id, source_id) AS exact
+                FROM known WHERE source_id = $key OR starts_with(id, $key) OR starts_with(group_id, $key))
+            SELECT DISTINCT name FROM matching QUALIFY exact IS TRUE OR NOT bool_or(exact IS TRUE) OVER ()
+            ORDER BY name LIMIT 6""",
+            {"key": key},
+        ).rows
+        if not found:
+            raise InputError(f'No text, group or source row has the id "{key}".')
+        if len(found) > 1:
+            names = ", ".join(name for (name,) in found)
+            raise InputError(f'"{key}" fits several groups. Name one of them: {names}')
+        return read_group(connection, found[0][0])
+
+
+def read_group(connection: Connection, group_id: str) -> dict[str, Any]:
+    """A group's texts (humans first), each with its `spans`, and its rejections."""
+    texts = run(
+        connection,
+        """SELECT *, (SELECT coalesce(list(s ORDER BY text_start), []) FROM spans s WHERE text_id = id) AS spans
+        FROM texts WHERE group_id = ? ORDER BY provenance <> 'human', generator, rewriter, method, id""",
+        [group_id],
+    )
+    rejections = run(connection, "FROM rejections WHERE coalesce(group_id, source_id) = ?", [group_id])
+    return {"group_id": group_id, "texts": texts.records(), "rejections": rejections.records()}
+
+
+def run(connection: Connection, query: str, parameters: Any = None) -> Result:
+    cursor = connection.execute(query, parameters)
+    if cursor is None or cursor.description is None:
+        return Result([], [])
+    return Result([column[0] for column in cursor.description], cursor.fetchall())

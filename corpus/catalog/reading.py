@@ -1,0 +1,87 @@
+"""What the rest of the program reads from the catalog."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from corpus.catalog.connection import Connection
+from corpus.catalog.journal import Journal
+from corpus.errors import InputError
+from corpus.records import TEXTS, conform
+
+
+def fetch(connection: Connection, query: str) -> pa.Table:
+    return connection.sql(query).to_arrow_table(20_000)
+
+
+def texts(connection: Connection, where: str = "NOT retired", *, raw: bool = True) -> pa.Table:
+    """Stored rows, as TEXTS."""
+    connection.execute("SET arrow_large_buffer_size = true; SET memory_limit = '2GB'")
+    raw_text = "coalesce(raw_text, text)" if raw else "NULL::VARCHAR"
+    query = f"SELECT * REPLACE ({raw_text} AS raw_text) FROM store.texts WHERE {where}"
+    table = fetch(connection, query)
+    connection.execute("SET arrow_large_buffer_size = false")
+    return conform(table, TEXTS)
+
+
+def frozen_texts(connection: Connection) -> pa.Table:
+    return texts(connection, "id IN (SELECT id FROM store.release_rows)")
+
+
+def releases(connection: Connection) -> list[dict[str, Any]]:
+    """The recorded releases, oldest first."""
+    return list(fetch(connection, "FROM store.releases ORDER BY created_at").to_pylist())
+
+
+def facts(connection: Connection) -> dict[str, Any]:
+    """What the last build recorded about itself: its recipe, sources and boilerplate list."""
+    found = {key: json.loads(value) for key, value in connection.execute("FROM store.facts").fetchall()}
+    if not found:
+        raise InputError("The catalog is empty. Run `corpus build` first.")
+    return found
+
+
+def is_complete(connection: Connection) -> bool:
+    return connection.execute("SELECT state FROM progress").fetchall() == [("complete",)]
+
+
+def restore_journal(connection: Connection, journal: Journal) -> None:
+    """Give the journal what only the catalog has, as after a copy of the folder that left it behind."""
+    connection.register("known", pa.table({"id": pa.array(list(journal.replies), pa.string())}))
+    lost = fetch(connection, "FROM store.replies ANTI JOIN known USING (id) ORDER BY created_at")
+    connection.unregister("known")
+    for batch in lost.to_batches():
+        journal.append(batch.to_pylist())
+    notes = fetch(connection, "FROM store.notes").to_pylist()
+    journal.append(note for note in notes if note["key"] not in journal.notes)
+
+
+def model_use(connection: Connection) -> list[dict[str, Any]]:
+    query = """
+        SELECT model, revision, engine, count(*) AS requests, sum(prompt_tokens)::BIGINT AS prompt_tokens,
+            sum(completion_tokens)::BIGINT AS completion_tokens, round(sum(seconds), 1) AS seconds
+        FROM requests GROUP BY ALL ORDER BY ALL"""
+    return list(fetch(connection, query).to_pylist())
+
+
+def ledger(connection: Connection) -> dict[str, pa.Table]:
+    """What the invariants need beside the rows. It holds no text."""
+    queries = {
+        "links": "FROM links",
+        "inputs": "FROM store.inputs",
+        "rejections": "SELECT * EXCLUDE (raw_text, detail) FROM rejections",
+        "requests": "SELECT id, text_id FROM requests",
+        "frozen": "FROM store.release_rows",
+    }
+    return {name: fetch(connection, query) for name, query in queries.items()}
+
+
+def frozen_uses(connection: Connection) -> dict[str, str]:
+    query = "FROM store.request_uses WHERE text_id IN (SELECT id FROM store.release_rows)"
+    return dict(connection.execute(query).fetchall())
+
+
+def lost_frozen_ids(connection: Connection) -> list[str]:
+    query = "SELECT id FROM store.release_rows EXCEPT SELECT id FROM store.texts ORDER BY id"
+    return [name for (name,) in connection.execute(query).fetchall()]

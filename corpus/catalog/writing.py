@@ -1,0 +1,104 @@
+"""Everything that changes the catalog. Only the schema `store` is touched, so users' own tables survive."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.catalog.connection import Connection
+from corpus.catalog.invariants import FINGERPRINT
+from corpus.catalog.journal import Journal
+from corpus.records import with_columns
+
+_CHUNK = 20_000
+
+
+class Snapshot(NamedTuple):
+    """All that a build computes: whole tables by name, and facts about the build itself."""
+
+    tables: Mapping[str, pa.Table]
+    facts: Mapping[str, Any]
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    # Compressing prose takes longer than the rest of a build, and the catalog is locked meanwhile.
+    connection.execute("SET disabled_compression_methods = 'fsst'; SET memory_limit = '2GB'; BEGIN")
+    yield
+    connection.execute("COMMIT")
+
+
+def append(connection: Connection, name: str, table: pa.Table) -> None:
+    """Add rows. A table of texts has a column `kept`, which spares the caller a filtered copy."""
+    if not len(table):
+        return
+    query = "FROM incoming"
+    if name == "texts":
+        query = (
+            "SELECT * EXCLUDE (kept) REPLACE (nullif(raw_text, text) AS raw_text) FROM incoming WHERE kept"
+        )
+    connection.register("incoming", table)
+    connection.execute(f"INSERT INTO store.{name} BY NAME {query}")
+    connection.unregister("incoming")
+
+
+def replace(connection: Connection, snapshot: Snapshot) -> None:
+    tables, facts = snapshot
+    entries = pa.table(
+        {"key": list(facts), "value": [json.dumps(fact, default=str) for fact in facts.values()]}
+    )
+    for name, table in {**tables, "facts": entries}.items():
+        connection.execute(f"DELETE FROM store.{name}")
+        append(connection, name, table)
+
+
+def set_progress(connection: Connection, state: str, planned: int, finished: int) -> None:
+    connection.execute("DELETE FROM store.progress")
+    row = {"state": state, "texts_planned": planned, "texts_finished": finished}
+    append(connection, "progress", pa.Table.from_pylist([row | {"updated_at": now()}]))
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def copy_journal(connection: Connection, journal: Journal, start: int, stop: int) -> None:
+    """Add the journal's records between two byte offsets, but for those that the catalog has."""
+    schema = connection.sql("FROM store.replies LIMIT 0").to_arrow_table().schema
+    records = (record for _, record in journal.read(start, stop))
+    while chunk := list(islice(records, _CHUNK)):
+        replies = pa.Table.from_pylist([record for record in chunk if "reply" in record], schema)
+        connection.register("replies", replies)
+        connection.execute(
+            "INSERT INTO store.replies FROM replies ANTI JOIN store.replies s USING (id, created_at)"
+        )
+        connection.unregister("replies")
+        for note in (record for record in chunk if "key" in record):
+            connection.execute("INSERT INTO store.notes SELECT $key, $value EXCEPT FROM store.notes", note)
+
+
+def record_release(connection: Connection, sha256: str, manifest: Mapping[str, Any], rows: pa.Table) -> None:
+    name, boilerplate = manifest["name"], json.dumps(manifest["boilerplate"])
+    connection.execute(
+        "INSERT INTO store.releases VALUES (?, ?, ?, ?)", [name, manifest["created_at"], sha256, boilerplate]
+    )
+    connection.register("frozen", rows)
+    connection.execute(
+        f"INSERT INTO store.release_rows SELECT ?, id, split, {FINGERPRINT} FROM frozen", [name]
+    )
+    connection.unregister("frozen")
+
+
+def adopt_rows(connection: Connection, rows: pa.Table, requests: pa.Table) -> pa.ChunkedArray:
+    """Add the rows of a release that the catalog lacks, and return their texts."""
+    known = connection.sql("SELECT id FROM store.texts").to_arrow_table()["id"]
+    new = rows.filter(pc.invert(pc.is_in(rows["id"], value_set=known)))
+    append(connection, "texts", with_columns(new, kept=True))
+    uses = requests.filter(pc.is_in(requests["text_id"], value_set=new["id"]))
+    append(connection, "request_uses", uses.rename_columns(["request_id", "text_id"]))
+    return new["text"]
