@@ -1,5 +1,7 @@
 """The `[[models]]`, `[[generators]]`, `[[rewriters]]` and `[plan]` tables of a recipe."""
 
+import re
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
@@ -8,6 +10,17 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from corpus.recipe.section import Name, Section
 
 ENGINES = ("auto", "vllm", "server", "transformers")
+#: Engine options that change what a model writes. The others only change how fast.
+_DECISIVE_OPTIONS = (
+    "dtype",
+    "quantization",
+    "kv_cache_dtype",
+    "tokenizer",
+    "hf_overrides",
+    "extra_body",
+    "omit",
+)
+_KINDS = {"seq2seq": r"(\b|_|m|by)t5|bart|opus-mt|marian|pegasus", "base": r"gpt2|pythia|[-_](base|pt)$"}
 
 T = TypeVar("T")
 #: A list, or a single value that stands for a list of one.
@@ -28,6 +41,19 @@ class Model(Section):
     url: str | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     concurrency: int = Field(default=64, gt=0)
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        """All about the model that affects a reply. Where and how fast it runs is left out."""
+        return [self.model, self.revision, self.kind, [self.options.get(key) for key in _DECISIVE_OPTIONS]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_from_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        name = str(given.get("model")).lower().rstrip("/").rpartition("/")[2]
+        return {"kind": next((kind for kind in _KINDS if re.search(_KINDS[kind], name)), "chat")} | given
 
     @field_validator("url")
     @classmethod

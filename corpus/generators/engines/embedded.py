@@ -1,0 +1,111 @@
+"""The transformers engine: any causal or seq2seq model, in this process."""
+
+import gc
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+
+from corpus.errors import EngineError
+from corpus.generators.engines.interface import Engine
+from corpus.generators.engines.sampler import Sampler
+from corpus.generators.engines.weights import check_kind, encode, resolve
+from corpus.recipe import Model
+from corpus.records import Reply, Request
+
+#: Options that are ours, or vLLM's: with `auto` a recipe cannot know which engine will run it.
+_LOADING_OPTIONS = ("dtype", "trust_remote_code", "attn_implementation", "device_map")
+
+
+class TransformersEngine(Engine):
+    name = "transformers"
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self._batch_size = int(model.options.get("batch_size", 32))
+        self.capacity = 4 * self._batch_size
+        revision, self.revision = resolve(model)
+        try:
+            self._load(revision)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise EngineError(f'Cannot load "{model.model}" for model "{model.name}": {error}') from error
+        check_kind(model, self._tokenizer)
+
+    def _load(self, revision: str | None) -> None:
+        name, gpu = self.model.model, torch.cuda.is_available()
+        options = {key: self.model.options[key] for key in _LOADING_OPTIONS if key in self.model.options}
+        where = {"revision": revision, "trust_remote_code": options.pop("trust_remote_code", False)}
+        config = transformers.AutoConfig.from_pretrained(name, **where)
+        self._seq2seq = bool(config.is_encoder_decoder)
+        loader = transformers.AutoModelForSeq2SeqLM if self._seq2seq else transformers.AutoModelForCausalLM
+        # Most CPUs emulate 16-bit arithmetic, several times slower than 32-bit.
+        self._network = loader.from_pretrained(
+            name, **where, **{"dtype": "auto" if gpu else "float32"} | options
+        )
+        if gpu and "device_map" not in options:
+            self._network.to("cuda")
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **where)
+        self._tokenizer.padding_side = "right" if self._seq2seq else "left"
+        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
+        context = getattr(
+            config.get_text_config(), "max_position_embeddings", self._tokenizer.model_max_length
+        )
+        self._context = int(self.model.options.get("max_model_len", context))
+        # Only the special tokens are kept: the model's own penalties and beams would change the decoding.
+        tokens = {
+            k: v for k, v in self._network.generation_config.to_dict().items() if k.endswith("token_id")
+        }
+        self._network.generation_config = transformers.GenerationConfig(**tokens)
+        self._network.generation_config.forced_eos_token_id = None
+        ends = tokens.get("eos_token_id")
+        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+
+    def collect(self) -> list[Reply]:
+        # A batch runs until its longest reply ends, so requests of like length go together.
+        self._waiting.sort(key=lambda request: request.max_tokens)
+        batch, self._waiting = self._waiting[-self._batch_size :], self._waiting[: -self._batch_size]
+        return self.generate(batch)
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        prompts = [(request, encode(request, self.model, self._tokenizer)) for request in requests]
+        fitting = [(request, ids) for request, ids in prompts if len(ids) < self._context]
+        refused = [
+            Reply(r.id, "", "prompt_too_long", len(ids)) for r, ids in prompts if len(ids) >= self._context
+        ]
+        return refused + (self._decode(fitting) if fitting else [])
+
+    def _decode(self, prompts: list[tuple[Request, list[int]]]) -> list[Reply]:
+        longest = max(len(ids) for _, ids in prompts)
+        caps = [min(r.max_tokens, self._context - (1 if self._seq2seq else len(ids))) for r, ids in prompts]
+        if not self._seq2seq and longest + max(caps) > self._context:
+            # Padding would push the short prompts' replies past the context.
+            half = len(prompts) // 2
+            return self._decode(prompts[:half]) + self._decode(prompts[half:])
+        inputs: Any = self._tokenizer.pad({"input_ids": [ids for _, ids in prompts]}, return_tensors="pt")
+        sampler = Sampler(prompts, caps, self._ends)
+        try:
+            self._network.generate(
+                **inputs.to(self._network.device),
+                max_new_tokens=max(caps) + 1,
+                logits_processor=[sampler],
+                eos_token_id=sorted(self._ends),
+                pad_token_id=self._tokenizer.pad_token_id,
+            )
+        except torch.OutOfMemoryError as error:
+            raise EngineError(
+                f'Model "{self.model.name}" ran out of memory. Set options = {{ batch_size = 8 }} in it.'
+            ) from error
+        replies = []
+        for (request, ids), tokens in zip(prompts, sampler.written, strict=True):
+            text = self._tokenizer.decode(tokens, skip_special_tokens=True)
+            finish = "stop" if tokens[-1] in self._ends else "length"
+            replies.append(Reply(request.id, text, finish, len(ids), len(tokens)))
+        return replies
+
+    def close(self) -> None:
+        del self._network
+        gc.collect()
+        torch.cuda.empty_cache()
