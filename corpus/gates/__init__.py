@@ -1,0 +1,1 @@
+"""Cleaning and rejecting text, generated or imported."""

@@ -1,0 +1,95 @@
+"""A source's rows on their way in: cleaned if a machine wrote them, made canonical, measured and gated."""
+
+import hashlib
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.gates.cleaning import clean
+from corpus.gates.faults import fault_of, lower_words
+from corpus.gates.passages import cut_document
+from corpus.gates.replies import without_opening
+from corpus.gates.sieve import Mask, Sieve, among, depths, mask, pick, positions
+from corpus.recipe import Recipe, Source
+from corpus.records import HUMAN, RAW_AI, TEXTS, to_table, with_columns
+from corpus.thai import canonical, canonical_array, equivalent_words, measure
+
+
+def admit(rows: pa.Table, source: Source, recipe: Recipe) -> Sieve:
+    """`rows` as `read_source` gives them, with `text`, its checksum, language and length filled in."""
+    as_received = mask(rows["benchmark"]) | mask(rows["perturbed"])
+    received = rows["text"]
+    sieve = Sieve(with_columns(rows, text=canonical_array(received, source.markup)))
+    machine = ~as_received & ~among(rows["provenance"], [HUMAN])
+    if machine.any():
+        _clean_machine_text(sieve, received, machine, source.markup)
+    sieve.rows = measured(sieve.rows)
+    if as_received.any():
+        text = pc.if_else(pa.array(as_received), sieve.rows["raw_text"], sieve.rows["text"])
+        sieve.update(text=text, chars=pc.utf8_length(text))
+    _cut_long_documents(sieve, as_received | machine, recipe.text.max_words)
+    gated = ~mask(sieve.rows["benchmark"])
+    sieve.reject(gated & among(sieve.rows["chars"], [0]), "empty")
+    detail = pc.binary_join_element_wise(sieve.rows["words"].cast(pa.string()), "words", " ")
+    # Some perturbations undo the word count. Their parent has met the limit for them.
+    gated &= ~(mask(sieve.rows["perturbed"]) & (sieve.parents >= 0))
+    sieve.reject(gated & (_lengths(sieve.rows) < recipe.text.min_words), "too_short", detail=detail)
+    sieve.update(text_sha256=checksums(sieve.rows["text"]))
+    return sieve
+
+
+def measured(rows: pa.Table) -> pa.Table:
+    found = measure(rows["text"])
+    return with_columns(rows, **{name: found[name] for name in ("language", "chars", "words")})
+
+
+def checksums(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    chunks = [
+        [hashlib.sha256(text).hexdigest() for text in chunk.view(pa.large_binary()).to_pylist()]
+        for chunk in texts.chunks
+    ]
+    return pa.chunked_array(chunks, pa.string())
+
+
+def _lengths(rows: pa.Table) -> np.ndarray:
+    return np.asarray(equivalent_words(rows["words"].to_numpy(), rows["language"].to_numpy()))
+
+
+def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, markup: str) -> None:
+    rows, texts = sieve.rows, sieve.rows["text"].to_pylist()
+    # A draft's original is its group's human; an edit's is its parent.
+    humans = pc.if_else(
+        pa.array(among(rows["provenance"], [HUMAN]) & (sieve.parents < 0)), rows["group_id"], None
+    )
+    originals = positions(rows["group_id"], humans)
+    is_draft, reasons, details = among(rows["provenance"], [RAW_AI]), {}, {}
+    order = np.argsort(depths(sieve.parents), kind="stable")
+    for index in order[machine[order]]:
+        parent = sieve.parents[index]
+        original, arrived = texts[parent] if parent >= 0 else "", received[index].as_py()
+        cleaned = clean(arrived, original)
+        text = texts[index] if cleaned == arrived.strip() else canonical(cleaned, markup)
+        if originals[index] >= 0 and is_draft[index]:
+            text = without_opening(text, texts[originals[index]])
+        texts[index] = text
+        if fault := fault_of(text, lower_words(text), original):
+            reasons[index], details[index] = fault
+    sieve.update(text=texts)
+    reason, detail = (pa.array(map(found.get, range(len(rows))), pa.string()) for found in (reasons, details))
+    sieve.reject(mask(reason.is_valid()), reason, detail=detail)
+
+
+def _cut_long_documents(sieve: Sieve, spared: Mask, max_words: int) -> None:
+    """Only a text that is alone in its group is cut: a passage has no counterpart among its relatives."""
+    long = ~spared & (_lengths(sieve.rows) > max_words)
+    if not long.any():
+        return
+    groups = positions(sieve.rows["group_id"], sieve.rows["group_id"])
+    long &= np.bincount(groups)[groups] == 1
+    documents = pick(sieve.rows, np.flatnonzero(long)).to_batches(1000)
+    sieve.keep &= ~long
+    parts = (
+        [part for row in batch.to_pylist() for part in cut_document(row, max_words)] for batch in documents
+    )
+    sieve.extend(*(Sieve(measured(to_table(rows, TEXTS))) for rows in parts))

@@ -1,0 +1,103 @@
+"""How far a text is from its parent, and exactly where."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+from rapidfuzz.distance import Indel, Levenshtein
+
+from corpus.thai import sentences, word_list, words
+
+_THAI = regex.compile(r"\p{Thai}")
+_MARK = regex.compile(r"\S")
+# Lines up texts without Thai: a run of letters, or any one other character but a space.
+_TOKEN = regex.compile(r"[\p{L}\p{M}\p{N}]+|\S")
+#: The offsets of something that two texts share: start and end in the text, then in the parent.
+Match = tuple[int, int, int, int]
+
+
+class Span(NamedTuple):
+    text_start: int
+    text_end: int
+    parent_start: int
+    parent_end: int
+    operation: str
+
+
+def word_distance(one: Sequence[str], other: Sequence[str]) -> int:
+    return int(Levenshtein.distance(one, other))
+
+
+def edit_ratio(text: str, parent: str) -> float:
+    """Word edit distance, over the longer length."""
+    return float(Levenshtein.normalized_distance(word_list(text), word_list(parent)))
+
+
+def spans(text: str, parent: str) -> list[Span]:
+    """The edits that turn `parent` into `text`. Everything between them is equal in both."""
+    found = []
+    for stretch in _between(_kept_sentences(text, parent), (0, len(text), 0, len(parent)), text, parent):
+        for gap in _between(_kept_tokens(text, parent, stretch), stretch, text, parent):
+            found.append(_trimmed(text, parent, *gap))
+    return found
+
+
+def _between(matches: Sequence[Match], whole: Match, text: str, parent: str) -> Iterator[Match]:
+    """The stretches between consecutive matches that differ."""
+    edges = [(0, whole[0], 0, whole[2]), *matches, (whole[1], 0, whole[3], 0)]
+    for (_, start, _, parent_start), (end, _, parent_end, _) in pairwise(edges):
+        if text[start:end] != parent[parent_start:parent_end]:
+            yield start, end, parent_start, parent_end
+
+
+def _kept_sentences(text: str, parent: str) -> list[Match]:
+    """The parent's sentences that stand whole in the text.
+
+    They are fixed first, since a word alignment is free to slide an edit into a neighbour that shares
+    a word with it. They are searched for, since an edit can move the sentence breaks around it.
+    """
+    bounds = sentences(parent)
+    originals = [parent[start:end] for start, end in bounds]
+    places = sorted((start, -len(one), one) for one in set(originals) for start in _places(one, text))
+    standing: list[tuple[int, int, str]] = []
+    for start, _, sentence in places:
+        if not standing or start >= standing[-1][1]:
+            standing.append((start, start + len(sentence), sentence))
+    blocks = Indel.editops([sentence for _, _, sentence in standing], originals).as_matching_blocks()
+    return [(*standing[block.a + n][:2], *bounds[block.b + n]) for block in blocks for n in range(block.size)]
+
+
+def _places(sentence: str, text: str) -> Iterator[int]:
+    start = text.find(sentence)
+    while start >= 0:
+        yield start
+        start = text.find(sentence, start + len(sentence))
+
+
+def _kept_tokens(text: str, parent: str, stretch: Match) -> list[Match]:
+    ours, theirs = _tokens(text, *stretch[:2]), _tokens(parent, *stretch[2:])
+    edits = Indel.editops([text[a:b] for a, b in ours], [parent[a:b] for a, b in theirs])
+    return [
+        (ours[b.a + n][0], ours[b.a + n][1], theirs[b.b + n][0], theirs[b.b + n][1])
+        for b in edits.as_matching_blocks()
+        for n in range(b.size)
+    ]
+
+
+def _tokens(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    if not _THAI.search(text, start, end):
+        return [token.span() for token in _TOKEN.finditer(text, start, end)]
+    found = [(start + first, start + last) for first, last in words(text[start:end])]
+    gaps = pairwise([(0, start), *found, (end, 0)])
+    return sorted(found + [mark.span() for (_, a), (b, _) in gaps for mark in _MARK.finditer(text, a, b)])
+
+
+def _trimmed(text: str, parent: str, start: int, end: int, parent_start: int, parent_end: int) -> Span:
+    """Without the spaces that both sides share at either end."""
+    while start < end and parent_start < parent_end and text[start] == parent[parent_start] == " ":
+        start, parent_start = start + 1, parent_start + 1
+    while start < end and parent_start < parent_end and text[end - 1] == parent[parent_end - 1] == " ":
+        end, parent_end = end - 1, parent_end - 1
+    operation = "delete" if start == end else "insert" if parent_start == parent_end else "replace"
+    return Span(start, end, parent_start, parent_end, operation)
