@@ -1,0 +1,1 @@
+"""Similarity, clusters, their assignment to splits, and the leak check."""

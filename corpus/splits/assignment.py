@@ -1,0 +1,118 @@
+"""Giving each cluster a split, so that every source and language gets its shares."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numba
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.catalog import counts
+from corpus.gates.sieve import Indices, Mask, positions
+from corpus.recipe import Recipe
+from corpus.records import SPLITS, digest, with_columns
+from corpus.splits.holdouts import of_held_out_machine
+
+TEST = SPLITS.index("test")
+#: How far from its share a split may be, and the share of a stratum above which one cluster can force that.
+TOLERANCE = 0.02
+
+
+def split_numbers(names: pa.ChunkedArray) -> Indices:
+    return positions(names, pa.chunked_array([SPLITS]))
+
+
+def shares_of(source: str, recipe: Recipe) -> tuple[float, float, float, float]:
+    own = next((entry.shares for entry in recipe.sources if entry.name == source), None)
+    return (own or recipe.splits).as_tuple()
+
+
+def assign(
+    rows: pa.Table, keys: Indices, counted: Mask, bound: Indices, used: Mapping[str, str], recipe: Recipe
+) -> Indices:
+    """The split of each row. `keys` numbers its cluster, and `counted` marks the rows that shares are of.
+
+    A cluster goes where `bound` puts one of its rows, else where `used` has most of its groups, else
+    where its strata lack most. Large clusters go first, so the small ones can even out what they leave.
+    """
+    names, clusters = np.unique(keys, return_inverse=True)
+    fixed = np.full(len(names), -1)
+    np.maximum.at(fixed, clusters, bound)
+    labels = pc.binary_join_element_wise(rows["source"], rows["language"], "\x1f").combine_chunks()
+    known = sorted(labels.unique().to_pylist())
+    strata = positions(labels, pa.chunked_array([known], pa.string()))
+    shares = np.array([shares_of(label.rpartition("\x1f")[0], recipe) for label in known]).reshape(-1, 4)
+    cells, sizes = np.unique((clusters * len(known) + strata)[counted], return_counts=True)
+    owners, cell_strata = np.divmod(cells, max(len(known), 1))
+    weights = np.bincount(owners, sizes, len(names))
+    order = np.lexsort((_shuffled(names, recipe.seed), -weights, fixed < 0))
+    chosen = np.where(fixed >= 0, fixed, _most_used(rows, clusters, len(names), used))
+    starts = np.searchsorted(owners, np.arange(len(names) + 1))
+    _fill(chosen, order, starts, cell_strata, sizes, shares, np.bincount(cell_strata, sizes, len(known)))
+    return chosen[clusters]
+
+
+def _shuffled(keys: Indices, seed: int) -> Any:
+    mixed = (keys.astype(np.uint64) ^ np.uint64(int(digest(seed)[:16], 16))) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+def _most_used(rows: pa.Table, clusters: Indices, count: int, used: Mapping[str, str]) -> Indices:
+    places = positions(pa.chunked_array([list(used)], pa.string()), rows["group_id"])
+    splits = split_numbers(pa.chunked_array([list(used.values())], pa.string()))
+    votes = np.zeros((count, len(SPLITS)), np.int32)
+    np.add.at(votes, (clusters[places[places >= 0]], splits[places >= 0]), 1)
+    return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
+
+
+@numba.njit(cache=True)
+def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares: Any, totals: Any) -> None:
+    """Choose for each cluster that has no split yet.
+
+    A cluster with stored replies is counted at its turn and not beforehand. An interrupted build, which has
+    tied some clusters to the splits that this gave them, therefore gets the same answer again.
+    """
+    counts = np.zeros(shares.shape)
+    for cluster in order:
+        cells = range(starts[cluster], starts[cluster + 1])
+        if chosen[cluster] < 0:
+            best = -np.inf
+            for split in range(shares.shape[1]):
+                need = 0.0
+                for cell in cells:
+                    stratum, size = strata[cell], sizes[cell]
+                    lack = shares[stratum, split] * (counts[stratum].sum() + size) - counts[stratum, split]
+                    # A source keeps out of a split that it has no share in, unless a link leaves no choice.
+                    need += lack * size / totals[stratum] if shares[stratum, split] else -1e9 * size
+                if need > best:
+                    best, chosen[cluster] = need, split
+        for cell in cells:
+            counts[strata[cell], chosen[cluster]] += sizes[cell]
+
+
+def uneven_strata(rows: pa.Table, recipe: Recipe) -> list[dict[str, Any]]:
+    """The strata that miss their shares, with the cause. Shares are of source rows that are not held out."""
+    held_out = of_held_out_machine(rows, positions(rows["parent_id"], rows["id"]), recipe.splits.hold_out)
+    with counts.counting(texts=with_columns(rows, held_out=held_out)) as count:
+        strata = count("strata")
+    found = []
+    for stratum in strata:
+        source = next((source for source in recipe.sources if source.name == stratum["source"]), None)
+        if (
+            source is None
+            or source.role == "benchmark"
+            or source.family_name in recipe.splits.hold_out.sources
+        ):
+            continue
+        got = {split: stratum[split] / stratum["texts"] for split in SPLITS}
+        gap = max(abs(a - b) for a, b in zip(got.values(), shares_of(source.name, recipe), strict=True))
+        largest = stratum["largest_cluster"] / stratum["texts"]
+        if gap > TOLERANCE:
+            cause = f"one cluster holds {largest:.0%}"
+            if largest <= TOLERANCE:
+                cause = "holdouts, links or earlier builds fix the split of some clusters"
+            found.append(
+                {key: stratum[key] for key in ("source", "language", "texts")} | got | {"cause": cause}
+            )
+    return found

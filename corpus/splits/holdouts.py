@@ -1,0 +1,44 @@
+"""Held-out families, and the tracks that show what `train` lacks."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.gates.sieve import Indices, Mask, among, descend, positions
+from corpus.recipe import HoldOut
+from corpus.records import UNKNOWN
+
+MODEL_ROLES = ("generator_family", "rewriter_model_family", "topic_writer_family")
+_PARTS = ("unseen_source", "unseen_generator", "unseen_rewriter")
+_TRACKS = [
+    "+".join(part for bit, part in enumerate(_PARTS) if code >> bit & 1) or "seen" for code in range(8)
+]
+
+
+def held_out_machines(hold_out: HoldOut) -> frozenset[str]:
+    """A family is held out of every role, whichever list names it."""
+    return frozenset(hold_out.generators + hold_out.rewriters)
+
+
+def of_held_out_source(rows: pa.Table, hold_out: HoldOut) -> Mask:
+    return among(rows["source_family"], hold_out.sources)
+
+
+def of_held_out_machine(rows: pa.Table, parents: Indices, hold_out: HoldOut) -> Mask:
+    """The rows that a held-out model or rewriter had a part in, through any ancestor."""
+    roles = [among(rows[role], held_out_machines(hold_out)) for role in (*MODEL_ROLES, "rewriter_family")]
+    return descend(np.any(roles, axis=0), parents)
+
+
+def tracks(rows: pa.Table, live: Mask) -> pa.Array:
+    """The track of each test row, judged by the `live` train rows."""
+    train, parents = live & among(rows["split"], ["train"]), positions(rows["parent_id"], rows["id"])
+    codes, unknown = np.zeros(len(rows), np.int64), np.zeros(len(rows), bool)
+    for bit, roles in enumerate((["source_family"], MODEL_ROLES, ["rewriter_family"])):
+        seen = {family for role in roles for family in rows[role].filter(train).unique().to_pylist()}
+        for role in roles:
+            unseen = set(rows[role].drop_null().unique().to_pylist()) - seen
+            codes |= descend(among(rows[role], unseen), parents) << bit
+            unknown |= descend(among(rows[role], [UNKNOWN]), parents)
+    codes[unknown] = len(_TRACKS)
+    return pc.take([*_TRACKS, UNKNOWN], pa.array(codes, mask=~among(rows["split"], ["test"])))
