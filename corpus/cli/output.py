@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -56,3 +56,9 @@ def _cell(value: object) -> str:
     if type(value) is float:
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     return "" if value is None else plain(value)
+
+
+def print_entries(entries: Sequence[Mapping[str, Any]], title: str | None = None) -> None:
+    """A table of dicts that share their keys. Nothing is printed for none."""
+    if entries:
+        print_table(list(entries[0]), (list(entry.values()) for entry in entries), title)

@@ -1,3 +1,101 @@
+"""`sql` and `show`."""
+
+import csv
+import re
+import sys
+from typing import Annotated, Any
+
 import typer
+from rich.text import Text
+
+from corpus.cli.output import Json, note, out, plain, print_json, print_table
 
 app = typer.Typer()
+_TABLE_ROWS = 200
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="DuckDB SQL on the catalog's views.")],
+    as_json: Json = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")
+    ] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Allow changes, such as a view of your own.")
+    ] = False,
+) -> None:
+    """Query the catalog."""
+    from corpus.catalog import querying
+
+    result = querying.sql(query, write=write, notify=note)
+    if as_json:
+        print_json(result.records())
+    elif as_csv:
+        csv.writer(sys.stdout).writerows(map(_spreadsheet_row, [result.columns, *result.rows]))
+    elif result.columns:
+        # As SQL gave them: a year or an id is no quantity to round or group.
+        cells = (
+            [None if value is None else str(value) for value in row] for row in result.rows[:_TABLE_ROWS]
+        )
+        print_table(result.columns, cells)
+        if len(result.rows) > _TABLE_ROWS:
+            note(f"Showing {_TABLE_ROWS} of {len(result.rows):,} rows. --csv and --json give them all.")
+
+
+def _spreadsheet_row(row: Any) -> list[Any]:
+    """A text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    cells = [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+    return [plain(cell) if sys.stdout.isatty() and cell else cell for cell in cells]
+
+
+@app.command()
+def show(
+    id: Annotated[str, typer.Argument(help="A text's, a group's or a source row's id, or the start of one.")],
+    as_json: Json = False,
+) -> None:
+    """Show one group as a tree, with its edits marked."""
+    from rich.tree import Tree
+
+    from corpus.catalog.querying import group
+
+    found = group(id)
+    if as_json:
+        return print_json(found)
+    texts = {row["id"]: row for row in found["texts"]}
+    first = next(iter(texts.values()), {})
+    about = [f"group {found['group_id']}", *(first.get(key) for key in ("source", "split", "topic"))]
+    root = Tree(Text(plain(" · ".join(filter(None, about))), "bold"))
+    waiting = [(root, None)]
+    for branch, parent in waiting:
+        for row in (row for row in texts.values() if row["parent_id"] == parent):
+            waiting.append((branch.add(_node(row, texts.get(parent, {}).get("text", ""))), row["id"]))
+    for lost in found["rejections"]:
+        if lost["id"] or lost["request_ids"] is None:
+            who = lost["rewriter"] or lost["generator"] or lost["source_id"]
+            root.add(
+                Text(plain(f"rejected: {who}: {lost['reason']} ({lost['detail'] or 'no detail'})"), "dim")
+            )
+    out.print(root)
+
+
+def _node(row: dict[str, Any], parent: str) -> Text:
+    ratio = None if row["edit_ratio"] is None else f"edit ratio {row['edit_ratio']:.2f}"
+    parts = (
+        row["provenance"],
+        row["id"],
+        row["rewriter"] or row["generator"],
+        ratio,
+        f"{row['words']} words",
+    )
+    node, text, position = Text(plain(" · ".join(filter(None, parts))) + "\n"), row["text"], 0
+    node.stylize("bold cyan")
+    for span in row["spans"]:
+        node.append(plain(text[position : span["text_start"]]))
+        old, position = parent[span["parent_start"] : span["parent_end"]], span["text_end"]
+        new = text[span["text_start"] : position]
+        # The brackets keep the edits visible where there is no colour.
+        node.append(old and f"[-{plain(old)}-]", "red")
+        node.append(new and f"{{+{plain(new)}+}}", "green")
+    return node.append(plain(text[position:]) + "\n")

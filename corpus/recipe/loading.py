@@ -83,3 +83,16 @@ def _table_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(_table_in, get_args(annotation))), None)
+
+
+def write_template(name: str = "starter", folder: str | Path = ".") -> Path:
+    """Write a commented recipe into `folder`. An existing one is never replaced."""
+    templates = {file.stem: file for file in (Path(__file__).parent / "templates").glob("*.toml")}
+    if name not in templates:
+        raise InputError(f'There is no template "{name}". Use {" or ".join(sorted(templates))}.')
+    path = Path(folder) / RECIPE_FILE
+    if path.exists():
+        raise InputError(f"{path} already exists. Edit it, or run `corpus init` in another folder.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(templates[name].read_bytes())
+    return path

@@ -79,12 +79,22 @@ def open_release(release: str | Path | Release, folder: Path = Path()) -> Releas
         if (path / MANIFEST).is_file():
             break
     else:
-        raise InputError(f"{release} is not a release: it has no {MANIFEST}. `corpus freeze NAME` writes one.")
+        raise InputError(
+            f"{release} is not a release: it has no {MANIFEST}. `corpus freeze NAME` writes one."
+        )
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
         newer = manifest["format_version"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path / MANIFEST} is not a release's manifest. Copy the release again.") from error
     if newer:
-        raise InputError(f"{path} has format {manifest['format_version']}. Upgrade provenance-corpus to read it.")
+        raise InputError(
+            f"{path} has format {manifest['format_version']}. Upgrade provenance-corpus to read it."
+        )
     return Release(path, manifest)
+
+
+def releases_in(folder: Path) -> list[Release]:
+    """The releases in the `releases/` of `folder`, oldest first."""
+    found = (open_release(manifest.parent) for manifest in (folder / RELEASES).glob(f"[!.]*/{MANIFEST}"))
+    return sorted(found, key=lambda release: release.manifest["created_at"])

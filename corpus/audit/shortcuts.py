@@ -1,0 +1,102 @@
+"""Surface differences between classes: the probe, marks that arrived with the text, and shared openings."""
+
+from collections import Counter
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.audit.probe import LIMIT, Sample, probe
+from corpus.audit.surface import FEATURES, MARKS, features
+from corpus.gates.sieve import Indices, Mask, among, mask, pick, positions
+from corpus.records import HUMAN, PROVENANCES, RAW_AI
+from corpus.splits.clusters import numbers
+from corpus.thai import word_list
+
+#: The probe reads at most this many groups of a source; the other checks, this many texts of a class there.
+_GROUPS = 5000
+_TEXTS = 1000
+_OPENING_WORDS = 5
+_COMMON_SHARE = 0.05
+_COMMON_TEXTS = 10
+
+
+def _natural(rows: pa.Table) -> Mask:
+    """Perturbed and benchmark rows are kept as they came, on purpose."""
+    return ~mask(rows["perturbed"]) & ~mask(rows["benchmark"])
+
+
+def _smallest(keys: Indices, among_rows: Mask, count: int) -> Mask:
+    """A seeded sample: ids are hashes, so the smallest are as good as any."""
+    distinct = np.unique(keys[among_rows])
+    return among_rows & (keys <= distinct[:count][-1]) if len(distinct) else among_rows
+
+
+def probes(rows: pa.Table, column: str) -> dict[str, Any]:
+    """The probe on `text` or `raw_text`: human against raw AI, each other pair, and each source."""
+    groups, natural = positions(rows["group_id"], rows["group_id"]), _natural(rows)
+    matched = natural & (np.bincount(groups, natural)[groups] > 1)
+    keys, chosen = numbers(rows["group_id"]), np.zeros(len(rows), bool)
+    sources = sorted(rows["source"].filter(matched).unique().to_pylist())
+    for source in sources:
+        chosen |= _smallest(keys, matched & among(rows["source"], [source]), _GROUPS)
+    found = pick(
+        rows.select(["id", "provenance", "group_id", "cluster_id", "source", column]), np.flatnonzero(chosen)
+    )
+    found = found.sort_by("id")
+    sample = Sample(
+        features(found[column]),
+        found["provenance"].to_numpy(),
+        numbers(found["group_id"]),
+        numbers(found["cluster_id"]),
+    )
+    pairs = {pair: probe(sample, *pair) for pair in combinations(PROVENANCES, 2)}
+    by_source = {source: probe(sample, HUMAN, RAW_AI, among(found["source"], [source])) for source in sources}
+    overall = pairs[HUMAN, RAW_AI]
+    return {
+        "column": column,
+        "limit": LIMIT,
+        "passed": overall is None or overall["low"] <= LIMIT,
+        "probe": overall,
+        "by_class_pair": [result for result in pairs.values() if result],
+        "by_source": [{"source": source} | result for source, result in by_source.items() if result],
+    }
+
+
+def marks_and_openings(rows: pa.Table) -> dict[str, Any]:
+    """By source and class: the marks in `raw_text` and `text`, and the openings that many texts share."""
+    labels = pc.binary_join_element_wise(rows["source"], rows["provenance"], "\x1f")
+    keys, natural, found = (
+        numbers(rows["id"]),
+        _natural(rows),
+        {"marks": list[Any](), "openings": list[Any]()},
+    )
+    for label in sorted(labels.filter(natural).drop_null().unique().to_pylist()):
+        chosen = _smallest(keys, natural & among(labels, [label]), _TEXTS)
+        part = pick(rows.select(["text", "raw_text"]), np.flatnonzero(chosen))
+        about = dict(zip(("source", "provenance"), label.rsplit("\x1f", 1), strict=True)) | {
+            "sampled": len(part)
+        }
+        found["marks"] += [about | mark for mark in _marks(part)]
+        found["openings"] += [about | opening for opening in _openings(part["text"])]
+    return found
+
+
+def _marks(part: pa.Table) -> list[dict[str, Any]]:
+    before, after = ((features(part[column]) > 0).sum(axis=0) for column in ("raw_text", "text"))
+    counts = dict(zip(FEATURES, zip(before.tolist(), after.tolist(), strict=True), strict=True))
+    return [
+        {"mark": mark, "raw_text": counts[mark][0], "text": counts[mark][1]}
+        for mark in MARKS
+        if any(counts[mark])
+    ]
+
+
+def _openings(texts: pa.ChunkedArray) -> list[dict[str, Any]]:
+    heads = pc.utf8_slice_codeunits(texts, 0, 80).to_pylist()
+    counts = Counter(" ".join(word_list(head)[:_OPENING_WORDS]) for head in heads)
+    least = max(_COMMON_TEXTS, _COMMON_SHARE * len(heads))
+    common = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:3]
+    return [{"opening": opening, "texts": count} for opening, count in common if count >= least]

@@ -1,0 +1,58 @@
+"""Mistakes in a recipe that its schema cannot show. All are found before a model loads."""
+
+from collections.abc import Iterable, Sequence
+
+from corpus.build.intake import excluded_sources
+from corpus.errors import InputError
+from corpus.gates.sieve import Sieve, among
+from corpus.plan.crew import Crew
+from corpus.recipe import Recipe
+from corpus.records import AI_ORIGIN
+from corpus.sources import check_source
+from corpus.splits.holdouts import MODEL_ROLES
+
+_NOTHING = "hold_out in [splits] leaves nothing to train on"
+
+
+def check_sources(recipe: Recipe) -> None:
+    for source in (*recipe.sources, *excluded_sources(recipe)):
+        check_source(source, recipe)
+    _check_known("sources", recipe.splits.hold_out.sources, (source.family_name for source in recipe.sources))
+
+
+def check_families(sieve: Sieve, crew: Crew) -> None:
+    """Imported rows bring families of their own, so this has to wait for the sources."""
+    hold_out = crew.recipe.splits.hold_out
+
+    def imported(*roles: str) -> set[str | None]:
+        return {family for role in roles for family in sieve.rows[role].unique().to_pylist()}
+
+    _check_known(
+        "generators", hold_out.generators, imported(*MODEL_ROLES) | set(crew.model_families.values())
+    )
+    own = {family for step in crew.recipe.rewriters for family in crew.families[step.name]}
+    _check_known("rewriters", hold_out.rewriters, imported("rewriter_family", "rewriter_model_family") | own)
+
+
+def check_train(sieve: Sieve, crew: Crew) -> None:
+    recipe, hold_out = crew.recipe, crew.recipe.splits.hold_out
+    if not recipe.splits.train or not sieve.keep.any():
+        return
+    train = sieve.keep & among(sieve.rows["split"], ["train"])
+    if not train.any() and (hold_out.sources or crew.held_out):
+        raise InputError(
+            f"{_NOTHING}: every cluster is held out or touches one that is. Hold out less, or add a source."
+        )
+    held = [not crew.held_out.isdisjoint(crew.families[step.name]) for step in recipe.generators]
+    if held and all(held) and not (train & among(sieve.rows["provenance"], AI_ORIGIN)).any():
+        raise InputError(f"{_NOTHING}: every generator is held out. Add one of another family.")
+
+
+def _check_known(key: str, wanted: Sequence[str], present: Iterable[str | None]) -> None:
+    known = sorted({family for family in present if family})
+    for family in wanted:
+        if family not in known:
+            mend = f"Use one of: {', '.join(known)}." if known else "Remove it."
+            raise InputError(
+                f'hold_out.{key} in [splits] names the family "{family}", which nothing has. {mend}'
+            )

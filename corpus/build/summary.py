@@ -1,0 +1,41 @@
+"""What a build did, or in a dry run would do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from corpus.catalog import counts
+from corpus.catalog.writing import Snapshot
+from corpus.gates.sieve import mask
+from corpus.recipe import Recipe
+from corpus.splits.assignment import uneven_strata
+
+Entries = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    dry_run: bool
+    #: Model calls made by this run, and their prompt and completion tokens together.
+    requests: int
+    tokens: int
+    #: In a dry run, the estimated work of each generator and rewriter.
+    pending: Entries
+    texts: Entries
+    groups: dict[str, int]
+    rejections: Entries
+    calibration: Entries
+    uneven_strata: Entries
+
+
+def summarise(snapshot: Snapshot, recipe: Recipe, **work: Any) -> Summary:
+    texts = snapshot.tables["texts"].drop_columns(["text", "raw_text"])
+    texts = texts.filter(mask(texts["kept"]) & ~mask(texts["retired"]))
+    with counts.counting(texts=texts, rejections=snapshot.tables["rejections"]) as count:
+        return Summary(
+            texts=count("classes"),
+            groups=count("groups")[0],
+            rejections=count("rejections"),
+            calibration=counts.calibration(count),
+            uneven_strata=uneven_strata(texts, recipe),
+            **work,
+        )

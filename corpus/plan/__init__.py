@@ -1,0 +1,1 @@
+"""Which texts to write, and running the jobs that write them."""

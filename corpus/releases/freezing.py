@@ -1,0 +1,142 @@
+"""Turning the catalog into a release."""
+
+import re
+from collections.abc import Collection
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from corpus.audit import audit_rows
+from corpus.catalog import connect, reading, writing
+from corpus.catalog.connection import Notify, ignore
+from corpus.catalog.journal import Journal
+from corpus.catalog.lock import exclusive
+from corpus.errors import CheckError, InputError
+from corpus.gates.sieve import among
+from corpus.recipe import load_recipe
+from corpus.recipe.loading import RECIPE_FILE
+from corpus.records import SPANS, SPLITS
+from corpus.releases import files
+from corpus.releases.evidence import Evidence, from_catalog
+from corpus.releases.folder import FORMAT_VERSION, RELEASES, Release, open_release
+from corpus.releases.registry import FROZEN_NOTE, adopt_releases
+from corpus.releases.selection import select
+from corpus.releases.verification import verify
+from corpus.releases.withholding import withhold
+
+LICENSE_TERMS = ("non-commercial", "unknown")
+_NAME = re.compile(r"\w[\w.-]{0,99}")
+_PACKAGES = ("provenance-corpus", "duckdb", "pyarrow", "pythainlp", "torch", "transformers", "vllm")
+
+
+def freeze(
+    name: str,
+    folder: str | Path = ".",
+    *,
+    accept_shortcuts: bool = False,
+    complete_groups: bool = False,
+    exclude_licenses: Collection[str] = (),
+    without_text: bool = False,
+    notify: Notify = ignore,
+) -> Release:
+    """Write `releases/<name>`, once the written files have passed `verify` and the shortcut probe."""
+    folder = Path(folder)
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f'"{name}" cannot name a release. Use letters, digits, dots and dashes, as in "v1.2".'
+        )
+    if unknown := set(exclude_licenses) - set(LICENSE_TERMS):
+        raise InputError(f'"{min(unknown)}" is no kind of licence. Use {" or ".join(LICENSE_TERMS)}.')
+    options = {
+        "accept_shortcuts": accept_shortcuts,
+        "complete_groups": complete_groups,
+        "exclude_licenses": sorted(exclude_licenses),
+        "text_withheld": without_text,
+    }
+    with exclusive(folder):
+        adopt_releases(folder, notify)
+        with files.staged(folder / RELEASES / name) as draft:
+            written, rows = _write(draft, name, folder, options, notify)
+            if violations := verify(written).violations:
+                raise CheckError(
+                    "\n".join(["Nothing was frozen: the rows fail `corpus verify`.", *map(str, violations)])
+                )
+            Journal(folder).note(FROZEN_NOTE, True)
+        release = open_release(folder / RELEASES / name)
+        with connect(folder, write=True, notify=notify) as connection, writing.transaction(connection):
+            writing.record_release(connection, release.sha256, release.manifest, rows)
+    return release
+
+
+def _write(
+    draft: Path, name: str, folder: Path, options: dict[str, Any], notify: Notify
+) -> tuple[Release, pa.Table]:
+    """The release, and its rows without their text."""
+    with connect(folder, notify=notify) as connection:
+        earlier = [{key: entry[key] for key in ("name", "sha256")} for entry in reading.releases(connection)]
+        spans = reading.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(SPANS)
+    if name in (entry["name"] for entry in earlier):
+        raise InputError(f"The catalog already has a release named {name}. Choose another name.")
+    evidence = from_catalog(folder, notify=notify)
+    _check_current(evidence, folder)
+    evidence = select(
+        evidence, complete_groups=options["complete_groups"], barred_terms=options["exclude_licenses"]
+    )
+    rows, spans = evidence.rows, spans.filter(among(spans["text_id"], evidence.rows["id"]))
+    audit = audit_rows(rows, evidence.ledger["rejections"], evidence.recipe)
+    if not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
+        raise CheckError(_shortcut_message(audit["shortcuts"]["probe"]))
+    if options["text_withheld"]:
+        rows, patches = withhold(rows, spans)
+        files.write_table(draft, "ledger/patches.parquet", patches)
+        audit["shortcuts"]["openings"] = []
+    files.write_rows(draft, rows)
+    for file, table in {"spans": spans, **{f"ledger/{key}": t for key, t in evidence.ledger.items()}}.items():
+        files.write_table(draft, f"{file}.parquet", table)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "created_at": writing.now().isoformat(),
+        "counts": {split: int(among(rows["split"], [split]).sum()) for split in SPLITS},
+        **options,
+        "earlier_releases": earlier,
+        "packages": _versions(),
+        **evidence.facts,
+        # The folder is only ever published after `verify` has passed on it.
+        "audit": audit | {"violations": []},
+    }
+    return files.seal(draft, manifest), rows.drop_columns(["text", "raw_text"])
+
+
+def _check_current(evidence: Evidence, folder: Path) -> None:
+    if (folder / RECIPE_FILE).exists():
+        now, built = load_recipe(folder), evidence.recipe
+        # How and where models run changes no row.
+        same = {
+            "folder": True,
+            "ray": True,
+            "models": {"__all__": {"engine", "url", "api_key_env", "concurrency"}},
+        }
+        if now.model_dump(mode="json", exclude=same) != built.model_dump(mode="json", exclude=same):  # type: ignore[arg-type]
+            raise InputError(f"{RECIPE_FILE} has changed since the last build. Run `corpus build` first.")
+
+
+def _shortcut_message(probe: dict[str, Any]) -> str:
+    features = ", ".join(entry["feature"] for entry in probe["features"]) or "several features together"
+    return (
+        f"Nothing was frozen: surface alone tells human from raw AI at AUROC {probe['auroc']:.2f} "
+        f"({probe['low']:.2f} to {probe['high']:.2f}), by {features}. `corpus audit` names the sources. "
+        "Mend them with strip, where or topic_writer, or pass --accept-shortcuts."
+    )
+
+
+def _versions() -> dict[str, str]:
+    found = {}
+    for package in _PACKAGES:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found
