@@ -1,16 +1,28 @@
 """Does the guarantee hold? Simulated calibrations whose true false-positive rates are known exactly.
 
 python benchmarks/calibration.py [--runs 1000]
+python benchmarks/calibration.py --data FOLDER    # instead: real Thai text and a TF-IDF scorer
 """
 
 import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from scipy.special import ndtr, ndtri
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from corpus.cli.output import print_table
+from corpus.eval import calibrate, evaluate
 from corpus.eval.calibration import guaranteed_buckets, percentile_bucket
+from corpus.eval.tables import overall_table, policy_table, sources_table
+from corpus.releases import open_release
 from corpus.statistics import wilson
 
 FPR, DELTA = 0.01, 0.05
@@ -60,10 +72,34 @@ def exceeded(rates):
     return f"{count / len(rates):.1%} ({low:.1%} to {high:.1%})"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
-    runs = parser.parse_args().runs
+def thai_release(data, folder):
+    recipe = "[splits]\ntrain = 0.25\ndev = 0.05\ncalibration = 0.4\ntest = 0.3\n"
+    for path in sorted(data.resolve().glob("th/*/*.jsonl*")):
+        recipe += f'[[sources]]\nname = "{path.name.split(".")[0]}"\npath = {json.dumps(str(path))}\n'
+    (folder / "corpus.toml").write_text(recipe)
+    for command in (["build"], ["freeze", "thai", "--accept-shortcuts"]):
+        subprocess.run(
+            [sys.executable, "-m", "corpus.cli", *command], cwd=folder, check=True, stdout=sys.stderr
+        )
+    return open_release("thai", folder)
+
+
+def real_thai(release):
+    train = release.read("train", ["text", "origin"])
+    scorer = make_pipeline(
+        TfidfVectorizer(analyzer="char", ngram_range=(2, 3), min_df=3, sublinear_tf=True),
+        LogisticRegression(C=10, class_weight="balanced"),
+    ).fit(train["text"].to_pylist(), train["origin"].to_pylist())
+    rows = pa.concat_tables(release.read(split, ["id", "text"]) for split in ("calibration", "test"))
+    predictions = pa.table({"id": rows["id"], "score": scorer.decision_function(rows["text"].to_pylist())})
+    policy = calibrate(release, predictions)
+    result = evaluate(release, predictions, policy)
+    for table in (policy_table(policy), overall_table(result), sources_table(result)):
+        print_table(table.columns, table.rows, table.title)
+        print(table.caption)
+
+
+def simulations(runs):
     rows = []
     for name, settings in SCENARIOS.items():
         found = simulate(runs, {"en": 1000, "th": 500}, **settings)
@@ -90,6 +126,18 @@ def main():
     print_table(
         ("humans", "runs", "mean recall", "ratio"), rows, f"Recall against the true quantile's {best:.1%}"
     )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--data", type=Path, help="a folder with th/human/ and th/matched/")
+    arguments = parser.parse_args()
+    if arguments.data:
+        with tempfile.TemporaryDirectory() as folder:
+            real_thai(thai_release(arguments.data, Path(folder)))
+    else:
+        simulations(arguments.runs)
 
 
 if __name__ == "__main__":

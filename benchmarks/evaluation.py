@@ -4,6 +4,7 @@ python -m venv raid-env && raid-env/bin/pip install raid-bench
 python benchmarks/evaluation.py --raid-python raid-env/bin/python [--rows 672000]
 
 raid-bench takes minutes on 672,000 rows, so by default it is compared on a twentieth of them.
+Its time falls less than the rows do, so quote the ratio from the full size.
 """
 
 import argparse

@@ -16,6 +16,9 @@ from corpus.statistics import Floats, Integers, Mask
 
 POOLED = (("en",), ("th", "th-en"))
 SEPARATE = tuple((language,) for language in LANGUAGES)
+#: Text far shorter than any calibration human gets no threshold. The margin keeps a near miss, such as a
+#: compressed rewrite, in the first bucket.
+_SHORTEST_MARGIN = 0.8
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,24 @@ class Humans:
 
     def sample(self, languages: tuple[str, ...], low: int = 0, high: int | None = None) -> Sample:
         """The first human of each cluster in this bucket."""
-        spoken: Mask = mask(pc.is_in(self._languages, pa.array(languages)))
+        spoken = self._speaking(languages)
         within = np.flatnonzero(spoken & (self._lengths >= low) & (self._lengths < (high or np.inf)))
         first = np.unique(self._clusters[within], return_index=True)[1]
         return Sample(languages, low, high, self._order[within[first]])
 
     def buckets(self, languages: tuple[str, ...], size: int) -> list[Sample]:
         """Length buckets, merged from the shortest up until each has `size` clusters, or only one is left."""
-        starts = [0]
+        shortest = self._lengths[self._speaking(languages)].min(initial=thai.LENGTH_EDGES[0])
+        starts = [int(_SHORTEST_MARGIN * shortest)]
         for edge in thai.LENGTH_EDGES:
             parts = (self.sample(languages, starts[-1], edge), self.sample(languages, edge))
             if all(len(part.chosen) >= size for part in parts):
                 starts.append(edge)
         bounds: Sequence[int | None] = [*starts, None]
         return [self.sample(languages, low or 0, high) for low, high in pairwise(bounds)]
+
+    def _speaking(self, languages: tuple[str, ...]) -> Mask:
+        return mask(pc.is_in(self._languages, pa.array(languages)))
 
 
 def codes(column: pa.ChunkedArray) -> Integers:

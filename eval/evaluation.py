@@ -34,12 +34,13 @@ def evaluate(
     draws: int = DRAWS,
     seed: int = 0,
     resample_calibration: bool = False,
-    sentence_threshold: float | None = 0.5,
+    sentences: bool = True,
+    sentence_threshold: float | None = None,
     decisions: str | Path | None = None,
 ) -> Evaluation:
     """Judge predictions by a policy. A look at the test split is logged.
 
-    `decisions` names a file for each row's decision. A `sentence_threshold` of None skips sentence metrics.
+    `decisions` names a file for each row's decision. Sentences are flagged above even odds by default.
     """
     gates = gates or Gates()
     check_limits(gates, base_rate)
@@ -54,9 +55,7 @@ def evaluate(
         for group, drawn in zip(groups, bootstrap(outcomes, groups, draws, seed, thresholds), strict=True)
     )
     judged = apply_gates(gates, overall, slices)
-    sentences = None
-    if sentence_threshold is not None:
-        sentences = evaluate_sentences(release, split, outcomes, sentence_threshold)
+    by_sentence = evaluate_sentences(release, split, outcomes, sentence_threshold) if sentences else None
     languages = [group for group in groups if group.dimension == "language"]
     if decisions is not None:
         outcomes.write_decisions(Path(decisions))
@@ -83,7 +82,7 @@ def evaluate(
         distributions=[
             distribution(outcomes, one) for one in languages if not outcomes.invalid[one.rows].all()
         ],
-        sentences=sentences,
+        sentences=by_sentence,
         looks=log_look(release, "evaluate", [predictions]) if split == "test" else None,
     )
 

@@ -53,7 +53,11 @@ def _about_rows(outcomes: Outcomes) -> Iterator[str]:
     truth = outcomes.truth
     kinds = (
         (outcomes.invalid, "are invalid. AI rows count as missed, and humans as false positives"),
-        (outcomes.buckets < 0, "have no threshold. AI rows count as missed, and humans are in no rate"),
+        (
+            outcomes.buckets < 0,
+            "are too short for a threshold, or in a language with none. AI rows count as missed, "
+            "and humans are in no rate",
+        ),
         (~(truth.positive | truth.negative | truth.edited), "are unlabelled, and in no rate"),
         (truth.negative & truth.perturbed, "are perturbed humans, which are given by perturbation only"),
     )

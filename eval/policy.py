@@ -122,11 +122,13 @@ class Policy(Record):
         language, words = thai.language(text), thai.count_words(text)
         decision = DECISIONS[self.decide([score], [language], [words])[0]]
         place = self.locate([language], [words])[0]
-        if place < 0:
-            return Verdict(
-                decision, score, language, words, None, f'No threshold covers language "{language}".'
-            )
-        return Verdict(decision, score, language, words, self.buckets[place], self.scope)
+        if place >= 0:
+            return Verdict(decision, score, language, words, self.buckets[place], self.scope)
+        if any(language in bucket.languages for bucket in self.buckets):
+            reason = "The text is too short for a threshold: the calibration humans were all longer."
+        else:
+            reason = f'No threshold covers language "{language}".'
+        return Verdict(decision, score, language, words, None, reason)
 
     def save(self, path: str | Path) -> None:
         write_record(Path(path), self)

@@ -68,7 +68,7 @@ def _scored(data: Data, predictions: Predictions, source: str | None) -> tuple[R
 def _file_rows(path: Path) -> pa.Table:
     from corpus.sources import read_table
 
-    table = read_table(path)
+    table = read_table(path, columns=["id", *DIMENSIONS])
     if "id" not in table.column_names:
         raise InputError(f'{path} is not one of RAID\'s files: it has no column "id".')
     names = [name for name in ("id", *DIMENSIONS) if name in table.column_names]

@@ -12,18 +12,21 @@ from corpus.eval.predictions import SENTENCE_SCORES
 from corpus.eval.results import Sentences, SentenceSlice
 from corpus.eval.scores import examples, mask
 from corpus.eval.sentences import read_sentences
+from corpus.eval.temperature import are_probabilities
 from corpus.releases import Release
 from corpus.statistics import Floats, Integers, Mask, auroc
 
 
 def evaluate_sentences(
-    release: Release, split: str, outcomes: Outcomes, threshold: float
+    release: Release, split: str, outcomes: Outcomes, threshold: float | None
 ) -> Sentences | None:
     """Metrics over all texts, partly edited ones, and each method of those; None without scores."""
     predictions = outcomes.scored.predictions
     if SENTENCE_SCORES not in predictions.column_names or not pc.count(predictions[SENTENCE_SCORES]).as_py():
         return None
     text, labels, scores = _flattened(release, split, outcomes)
+    if threshold is None:
+        threshold = 0.5 if are_probabilities(scores[np.isfinite(scores)]) else 0.0
     count = len(predictions)
     edited, sizes = np.bincount(text, labels, count), np.bincount(text, minlength=count)
     partly = (edited > 0) & (edited < sizes)

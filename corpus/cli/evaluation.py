@@ -83,7 +83,7 @@ def evaluate(
         bool, Option(help="Let intervals cover the thresholds' own error.")
     ] = False,
     sentences: Annotated[bool, Option(help="Judge sentence scores, if there are any.")] = True,
-    sentence_threshold: Annotated[float, Option(help="Flag a sentence above this score.")] = 0.5,
+    sentence_threshold: Annotated[float | None, Option(help="Default: 0.5, or 0 for log-odds.")] = None,
     draws: Draws = 1000,
     seed: Seed = 0,
     as_json: Json = False,
@@ -106,7 +106,8 @@ def evaluate(
         draws=draws,
         seed=seed,
         resample_calibration=resample_calibration,
-        sentence_threshold=sentence_threshold if sentences else None,
+        sentences=sentences,
+        sentence_threshold=sentence_threshold,
         decisions=decisions,
     )
     if report:

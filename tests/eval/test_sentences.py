@@ -77,6 +77,9 @@ def test_partly_edited_texts_expose_a_detector_that_scores_whole_texts(study, hu
     assert (pooled.sentences, pooled.recall.value, pooled.fpr.value) == (12, 0.8, 0)
     assert pooled.auroc > 0.95 and part.auroc == part.auroc_within_text == 0.5
     assert version.name == "partly edited: trajectory_v1"
+    for row in [human, *study.rows[-2:]]:
+        row["sentence_scores"] = [score - 0.5 for score in row["sentence_scores"]]
+    assert study.evaluate().sentences.slices[0] == pooled
     partly["sentence_scores"] = [0.3] * 3
     with pytest.raises(InputError, match=f'"{partly["id"]}" are too many or too few'):
         study.evaluate()
