@@ -170,9 +170,8 @@ def main():
     if options.datasketch_once:
         with_datasketch(texts, shingles)
         return
-    print(
-        f"{len(texts):,} texts, {sum(map(len, texts)):,} characters, {CORES} cores; peers: {shingles.__name__}"
-    )
+    print(f"{len(texts):,} texts, {sum(map(len, texts)):,} characters, {CORES} cores")
+    print(f"The peers shingle by {shingles.__name__.replace('_', ' ')}.")
     if options.only != "processes":
         arms = {
             "corpus": with_corpus,

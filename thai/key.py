@@ -49,7 +49,7 @@ def kernel(function: Function) -> Function:
 
 
 def matching_key(text: str) -> str:
-    """The letters and digits of `text`, whatever their case, accents, width, look-alikes or Thai mark order."""
+    """The letters and digits of `text`, whatever their case, accents, width, look or Thai mark order."""
     data, table, key = _prepare(text)
     return key[: fold(data, table, key, 0)].tobytes().decode("utf-32-le")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from corpus.errors import InputError
 from corpus.splits.index import Postings
-from corpus.splits.shingles import distinct, hash_shingles, held, runs, set_of
+from corpus.splits.shingles import distinct, hash_key, held, runs, set_of
 from corpus.splits.sketches import Rule, Sketches
 from corpus.thai.key import Array
 
@@ -44,9 +44,7 @@ class Boilerplate:
 
     def hashes(self, shingle: int) -> Array:
         """The hashes of the passages' shingles."""
-        keys = [np.frombuffer(bytearray(passage.encode("utf-32-le")), np.int32) for passage in self.passages]
-        hashes = [hash_shingles(key, len(key), shingle, np.empty(len(key), np.int64)) for key in keys]
-        return np.concatenate([np.empty(0, np.int64), *hashes])
+        return np.concatenate([hash_key(passage, shingle) for passage in ("", *self.passages)])
 
 
 def learn_boilerplate(
@@ -77,6 +75,14 @@ def learn_boilerplate(
     return known | Boilerplate(tuple(passages))
 
 
+def only_boilerplate(sketches: Sketches, ranks: Array, boilerplate: Boilerplate) -> Array:
+    """The texts among `ranks` that, by their sketches, hold next to nothing else."""
+    marks = held(set_of(boilerplate.hashes(sketches.texts.shingle)), sketches.probes.ravel())
+    listed = marks.reshape(sketches.probes.shape).sum(axis=1)[sketches.positions[ranks]]
+    probes = np.minimum(sketches.sizes[ranks], sketches.rule.probes)
+    return ranks[listed > (1 - sketches.rule.own_containment / 2) * probes]
+
+
 def _repeated(hashes: Array, times: int) -> Array:
     """The distinct hashes that occur more than `times` times."""
     hashes = np.sort(hashes)
@@ -84,7 +90,7 @@ def _repeated(hashes: Array, times: int) -> Array:
 
 
 def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
-    """Whether the shortest holder shares more probes with typical ones than the index can leave out by itself."""
+    """Whether the shortest holder shares more probes with a typical one than the index can leave out."""
     probes = set_of(sketches.probes[sketches.positions[holders[0]]])
     typical = (sketches.texts.hashes(holders[third * len(holders) // 3]) for third in (1, 2))
     return any(held(probes, own).sum() > sketches.rule.hits - sketches.rule.own_hits for own in typical)

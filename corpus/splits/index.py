@@ -101,7 +101,7 @@ def _long_lists(entries: Array, rank_mask: int, shortest: int) -> Array:
 
 @kernel
 def _thin(postings: Postings, lists: Array, forced: int) -> int:
-    """Drop the first `forced` lists, and of the others what can be spared. Returns how many entries remain."""
+    """Drop the first `forced` lists, and of the others what can be spared. Returns the entries left."""
     entries = postings.entries
     for which in range(len(lists)):
         for at in range(lists[which, 0], lists[which, 1]):

@@ -1,10 +1,9 @@
 """Where two linked texts agree."""
 
 import numpy as np
-import pyarrow as pa
 
-from corpus.splits.shingles import held, locate, runs, set_of
-from corpus.thai.key import Array, key_lengths
+from corpus.splits.shingles import hash_key, held, runs, set_of
+from corpus.thai.key import Array, key_lengths, matching_key
 
 Span = tuple[int, int]
 
@@ -12,22 +11,15 @@ Span = tuple[int, int]
 _BRIDGE = 24
 
 
-def matching_passages(
-    texts: pa.ChunkedArray, references: pa.ChunkedArray, pairs: pa.Table, shingle: int
-) -> list[tuple[list[Span], list[Span]]]:
-    """For each pair, the spans of its text `a` that its reference `b` holds, and the reverse, in code points."""
-    ours, theirs = texts.take(pairs["a"]), references.take(pairs["b"])
-    located, _ = locate([*ours.chunks, *theirs.chunks], shingle)
-    found = []
-    for at, (text, reference) in enumerate(zip(ours, theirs, strict=True)):
-        a, b = located.hashes(at), located.hashes(len(pairs) + at)
-        found.append((_spans(text.as_py(), a, b, shingle), _spans(reference.as_py(), b, a, shingle)))
-    return found
+def matching_passages(one: str, other: str, shingle: int) -> tuple[list[Span], list[Span]]:
+    """The spans of each text, in code points, that the other holds."""
+    a, b = (hash_key(matching_key(text), shingle) for text in (one, other))
+    if not len(a) and not len(b):  # too short for shingles, so they are exact copies
+        return [(0, len(one))], [(0, len(other))]
+    return _spans(one, a, b, shingle), _spans(other, b, a, shingle)
 
 
 def _spans(text: str, own: Array, other: Array, shingle: int) -> list[Span]:
-    if not len(own) and not len(other):
-        return [(0, len(text))]
     shared = runs(held(set_of(other), own))
     if not len(shared):
         return []

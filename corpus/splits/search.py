@@ -145,7 +145,7 @@ def _is_candidate(search: _Search, rank: int, members: Array) -> bool:
 
 @kernel
 def _compare(search: _Search, rank: int, members: Array, size: int, room: _Room) -> tuple[int, int]:
-    """How many shingles the text at `rank` has, and how many of them are among the `size` in the set `members`.
+    """How many shingles the text at `rank` has, and how many are among the `size` in the set `members`.
 
     The second is 0 if they are too few for a link.
     """

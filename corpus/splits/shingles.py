@@ -198,6 +198,11 @@ def held(members: Array, hashes: Array) -> Array:
     return marks
 
 
+def hash_key(key: str, shingle: int) -> Array:
+    letters = np.frombuffer(bytearray(key.encode("utf-32-le")), np.int32)
+    return hash_shingles(letters, len(letters), shingle, np.empty(len(letters), np.int64))
+
+
 def set_of(hashes: Array) -> Array:
     return make_set(hashes.copy(), np.empty(set_size(len(hashes)), np.int64))[0]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from datasketch import MinHash
 
 from corpus.recipe.similarity import Similarity
-from corpus.splits.shingles import Texts, hash_shingles, in_parallel, locate, read_hashes
+from corpus.splits.shingles import Texts, hash_key, in_parallel, locate, read_hashes
 from corpus.splits.sketches import longest
 from corpus.thai.key import Array, kernel
 
@@ -18,7 +18,7 @@ _WORD = 0xFFFFFFFF
 def signatures(
     texts: pa.ChunkedArray, settings: Similarity | None = None, num_perm: int = 128, seed: int = 1
 ) -> Array:
-    """A row of `num_perm` minima for each text. One that is null or shorter than a shingle is an empty set."""
+    """A row of `num_perm` minima for each text. One that is null or shorter than a shingle is empty."""
     located, rows = locate(texts.chunks, (settings or Similarity()).shingle)
     factors, offsets = MinHash(num_perm, seed, scheme="affine32").permutations
     minima = np.full((len(texts), num_perm), _WORD, np.uint32)
@@ -33,8 +33,7 @@ def as_minhash(signature: Array, seed: int = 1) -> MinHash:
 
 def shingle_hash(shingle: str) -> int:
     """The `hashfunc` under which datasketch computes the same signatures."""
-    key = np.frombuffer(bytearray(shingle.encode("utf-32-le")), np.int32)
-    return int(hash_shingles(key, len(key), len(key), np.empty(1, np.int64))[0]) & _WORD
+    return int(hash_key(shingle, len(shingle))[0]) & _WORD
 
 
 @kernel

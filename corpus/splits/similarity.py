@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.recipe.similarity import Similarity
-from corpus.splits.boilerplate import Boilerplate, learn_boilerplate
+from corpus.splits.boilerplate import Boilerplate, learn_boilerplate, only_boilerplate
 from corpus.splits.index import post
 from corpus.splits.paraphrases import find_paraphrases
 from corpus.splits.search import find_links
@@ -78,6 +78,9 @@ def find_matches(
     for shorter, longer in sides:
         links.append(_same_key(sketches, shorter, longer))
         links.append(find_links(sketches, post(sketches, shorter), boilerplate, longer, cover=True))
+        # Nothing can chain here, so a text that is itself the much-quoted passage still finds its holders.
+        if len(quoted := only_boilerplate(sketches, shorter, boilerplate)):
+            links.append(find_links(sketches, post(sketches, quoted), Boilerplate(), longer, cover=True))
     return _pairs(sketches, rows, np.concatenate(links), sides, settings, len(texts))
 
 

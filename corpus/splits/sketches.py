@@ -125,7 +125,7 @@ def _hash_bytes(data: Array) -> Any:
 
 @kernel
 def _estimate_distinct(hashes: Array, tags: Array) -> int:
-    """About 0.1% too many on prose, since a slot remembers only its last hash. A real set is four times slower."""
+    """About 0.1% too many on prose, as a slot remembers only its last hash. A real set is far slower."""
     bits = 4
     while 1 << bits < 4 * len(hashes):
         bits += 1
@@ -141,7 +141,7 @@ def _estimate_distinct(hashes: Array, tags: Array) -> int:
 
 @kernel
 def _keep_smallest(hashes: Array, size: int, smallest: Array, spare: Array, space: Array) -> int:
-    """Fill `smallest` in order, as far as the distinct hashes go. Returns `size`, made exact if it is small."""
+    """Fill `smallest` in order, as far as the distinct hashes go. Returns `size`, exact if small."""
     count, limit, share = 0, 0, 1.25 * len(smallest) / max(size, 1)
     while count < len(smallest) and limit < HASH_LIMIT:
         count, limit = 0, int(min(share, 1.0) * HASH_LIMIT)

@@ -1,0 +1,110 @@
+"""Near duplicates and excerpts between any two data sets."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.errors import InputError
+from corpus.recipe import Recipe, Similarity, Source
+from corpus.records import SPLITS
+from corpus.releases.folder import MANIFEST, RELEASES, open_release
+from corpus.sources import SourceRows, read_source
+from corpus.splits.passages import Span, matching_passages
+from corpus.splits.similarity import find_matches
+from corpus.thai import canonical_array
+
+#: Only text is compared, so nothing in these columns may refuse a file.
+_UNREAD = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")
+_PAIRS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    rows: pa.Table  # id, split (null in a file) and canonical text
+    unread: int = 0  # rows of a file with no usable text, or repeats of an id
+
+
+@dataclass(frozen=True)
+class Overlap:
+    a: Side
+    b: Side
+    pairs: pa.Table  # of `corpus.splits.similarity.PAIRS`, closest first
+    settings: Similarity
+
+    def summary(self) -> dict[str, Any]:
+        sides = {
+            key: {
+                "name": side.name,
+                "texts": len(side.rows),
+                "unread": side.unread,
+                "matched": pc.count_distinct(self.pairs[key]).as_py(),
+            }
+            for key, side in (("a", self.a), ("b", self.b))
+        }
+        return sides | {"pairs": len(self.pairs), "settings": self.settings.model_dump()}
+
+    def details(self, limit: int | None = None) -> Iterator[dict[str, Any]]:
+        """The first `limit` pairs, each side with its id, its split and the passages that the other holds."""
+        wanted = self.pairs[:limit]
+        for start in range(0, len(wanted), _PAIRS_AT_ONCE):
+            pairs = wanted[start : start + _PAIRS_AT_ONCE]
+            ours, theirs = _take(self.a.rows, pairs["a"]), _take(self.b.rows, pairs["b"])
+            for pair, a, b in zip(pairs.to_pylist(), ours, theirs, strict=True):
+                in_a, in_b = matching_passages(a["text"], b["text"], self.settings.shingle)
+                yield pair | {"a": _describe(a, in_a), "b": _describe(b, in_b)}
+
+
+def overlap(a: str | Path | Side, b: str | Path | Side, settings: Similarity | None = None) -> Overlap:
+    """What two releases, data files, globs or folders have in common."""
+    settings = settings or Similarity()
+    ours, theirs = (side if isinstance(side, Side) else read_side(side) for side in (a, b))
+    pairs = find_matches(ours.rows["text"], theirs.rows["text"], settings)
+    return Overlap(
+        ours, theirs, pairs.sort_by([("containment", "descending"), ("jaccard", "descending")]), settings
+    )
+
+
+def read_side(path: str | Path, text_column: str | None = None, encoding: str = "utf-8") -> Side:
+    """The texts of a release, by path or by name, or of whatever a source's `path` may name."""
+    if (Path(path) / MANIFEST).is_file() or (
+        not Path(path).exists() and Path(RELEASES, path, MANIFEST).is_file()
+    ):
+        release = open_release(path)
+        rows = pa.concat_tables(release.read(split, ["id", "split", "text"]) for split in SPLITS)
+        return Side(str(path), rows.set_column(2, "text", canonical_array(rows["text"])))
+    columns = _UNREAD | ({"text": text_column} if text_column else {})
+    found = _read_file(str(path), columns, encoding)
+    ids, texts = found.rows["source_id"], canonical_array(found.rows["text"])
+    return Side(
+        str(path), pa.table({"id": ids, "split": found.rows["split"], "text": texts}), len(found.rejections)
+    )
+
+
+def _read_file(path: str, columns: dict[str, str], encoding: str) -> SourceRows:
+    """A build drops different texts that share an id. An audit must see them, so they go by their hashes."""
+
+    def read(columns: dict[str, str]) -> SourceRows:
+        source = Source(name=path or ".", path=path, role="benchmark", columns=columns, encoding=encoding)
+        return read_source(source, Recipe(sources=(source,)))
+
+    with suppress(InputError):  # if the ids were not the cause, the second reading raises it again
+        found = read(columns)
+        if "id_conflict" not in found.rejections["reason"].unique().to_pylist():
+            return found
+    return read(columns | {"id": ""})
+
+
+def _take(rows: pa.Table, numbers: pa.ChunkedArray) -> list[dict[str, Any]]:
+    """Row by row, since `take` first copies a column of many chunks whole."""
+    return [rows.slice(number, 1).to_pylist()[0] for number in numbers.to_pylist()]
+
+
+def _describe(row: dict[str, Any], spans: list[Span]) -> dict[str, Any]:
+    passages = [{"start": start, "end": end, "text": row["text"][start:end]} for start, end in spans]
+    return {"id": row["id"], "split": row["split"], "chars": len(row["text"]), "passages": passages}
