@@ -28,6 +28,7 @@ _LOOKS_LIKE = {
     "pan": {"text", "label", "model", "genre"},
     **{name: set(FORMATS[name].required) for name in ("raid", "detectrl-x", "m4", "hc3", "beemo")},
 }
+_AI_FLAG = re.compile(r"(is_?)?((ai|llm|machine)_)?generated|is_?(ai|llm|machine|human)|llm")
 _KEYWORDS = {"id", "label", "model", "attack", "src", "data_type", "llm_type", "adv_source_id"}
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|dev|valid(?:ation)?|val|test|extra)(?![a-z])")
 
@@ -52,20 +53,9 @@ class Columns:
 
     def check(self, names: list[str], file: str) -> None:
         """Refuse a table that lacks a needed column, or whose AI text would pass for human."""
-        source = self._source
-        if not (
-            source.format
-            or source.provenance
-            or source.role == "benchmark"
-            or "provenance" in (*names, *self._chosen)
-        ):
-            for name in (
-                name for name, marks in _LOOKS_LIKE.items() if marks <= set(names) and not self._chosen
-            ):
-                raise InputError(
-                    f'{file} has the columns of a benchmark. Set format = "{name}", '
-                    'or provenance = "human" if people wrote all of it.'
-                )
+        source, stated = self._source, "provenance" in (*names, *self._chosen)
+        if not (stated or source.format or source.provenance or source.role == "benchmark"):
+            _refuse_if_labelled(set(names), file)
         for field in (*self._required, *(field for field, name in self._chosen.items() if name)):
             if not self._name_in(names, field):
                 wanted = self._chosen.get(field, field)
@@ -130,6 +120,18 @@ class Columns:
         table = {name: strings([text.get(name) for text in texts]) for name in COLUMNS}
         table = {name: values for name, values in table.items() if name == "text" or pc.count(values).as_py()}
         return Batch(batch.file, pa.table(table), lines, bad)
+
+
+def _refuse_if_labelled(names: set[str], file: str) -> None:
+    otherwise = 'or provenance = "human" if people wrote all of it.'
+    for name, marks in _LOOKS_LIKE.items():
+        if marks <= names:
+            raise InputError(f'{file} has the columns of a benchmark. Set format = "{name}", {otherwise}')
+    for name in filter(_AI_FLAG.fullmatch, sorted(names)):
+        raise InputError(
+            f'The column "{name}" suggests that {file} holds AI text. Set columns = {{ provenance = "{name}" }} '
+            f'and classes = {{ <value> = "human", <value> = "raw_ai" }}, {otherwise}'
+        )
 
 
 def _likely_texts(names: Iterable[str]) -> list[str]:

@@ -113,7 +113,7 @@ def _mostly_bad(ledger: Ledger, bad: Mask, total: int) -> InputError:
     commonest = np.bincount(ledger.reasons[bad]).argmax()
     row = int(np.argmax(bad & (ledger.reasons == commonest)))
     return InputError(
-        f"{bad.sum():,} of {total:,} rows are bad, most of them like "
+        f"{bad.sum():,} of {total:,} rows are bad. The commonest fault, in "
         f"{ledger.value('file', row)}, line {ledger.value('line', row)}: {ledger.details[row]}."
     )
 

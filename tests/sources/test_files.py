@@ -211,6 +211,7 @@ def test_one_mostly_bad_file_stops_a_good_source(read, tmp_path):
         ("a.parquet", "not parquet at all", "Cannot read a.parquet"),
         ("a.xlsx", "not a workbook", "Cannot read a.xlsx"),
         ("a.xlsx", as_xlsx(spring=CELLS, autumn=CELLS), 'sheet = "spring"'),
+        ("a.csv", "text,generated\na,1\n", 'provenance = "generated"'),
         ("a.pdf", "%PDF", "no kind that can be read"),
         ("a.csv", "text,label,src\na,0,cmv_human\n", 'format = "mage"'),
     ],

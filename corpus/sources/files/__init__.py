@@ -43,7 +43,7 @@ def file_batches(files: list[File], name: str, kind: str | None = None) -> list[
         table, document = next(iter(tables)), documents[0]
         raise InputError(
             f"{name} holds both tables ({table.name}) and documents ({document.name}). "
-            f'Choose with a pattern, such as path = "{Path(document.name).parent}/**/*{document.path.suffix}".'
+            f'Choose with a pattern, as in path = "{Path(document.name).parent}/**/*{document.path.suffix}".'
         )
     streams = [read(file) for file, read in tables.items()] or [document_batches(documents, name)]
     others = [

@@ -3,6 +3,7 @@
 Arrow's parser forgives broken quotes and counts no lines, so both are done here first.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from functools import reduce
 from itertools import chain
@@ -29,7 +30,7 @@ def regular_batches(
     for block in blocks:
         rest += block.encode()
         found = _record_ends(rest, separator)
-        if found is None or len(rest) > limits.ROW_CHARS:
+        if found is None or len(rest) > limits.ROW_CHARS or rest.startswith(BOM_UTF8):  # Arrow drops it
             break
         ends, lines = found
         if not len(ends):
