@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import regex
 
-from corpus.thai.points import Array, kernel, to_text
+from corpus.thai.points import Array, kernel, to_text, wide
 
 # The kinds of character, as bits.
 SPACE = 1
@@ -96,12 +96,12 @@ def visible(points: Array, ignored: int, kind_of: Array, plain: Array) -> tuple[
     origins = np.empty(len(points) + 1, np.int64)
     size = 0
     for index in range(len(points)):
-        point = np.int64(points[index])
+        point = wide(points[index])
         kind = kind_of[point]
         if kind & ignored:
             continue
         if kind & THAI and kind & VARIANT:
-            point = np.int64(plain[point, 0])
+            point = wide(plain[point, 0])
         kept[size], origins[size] = point, index
         size += 1
         if point in (0x0E32, 0x0E33) or 0x0E48 <= point <= 0x0E4B:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus.thai.points import Array, kernel, to_points
+from corpus.thai.points import Array, kernel, to_points, wide
 
 #: Stands in for the trie where no text has a Thai letter.
 NO_TRIE = np.zeros(1, np.int32)
@@ -44,7 +44,7 @@ def _edge(edges: Array, node: int, point: int) -> tuple[int, int]:
 @kernel
 def _build_trie(lines: Array) -> Array:
     edges = np.zeros(_ROOT, np.int32)
-    node = np.int64(_ROOT)
+    node = wide(_ROOT)
     for point in lines:
         if point == 10:
             if 0 <= node < _ROOT:
@@ -94,7 +94,7 @@ def split_run(run: Array, offset: int, edges: Array, bounds: Array, size: int) -
         if start and not _may_cut(run, start):
             continue
         cost[start], step[start] = cost[next_cut] + _UNKNOWN_COST * (next_cut - start), -next_cut
-        node = np.int64(_ROOT)
+        node = wide(_ROOT)
         for index in range(start, len(run)):
             node = _edge(edges, node, run[index])[0]
             if not edges[node]:

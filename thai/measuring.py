@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from corpus.thai.characters import INVISIBLE, LATIN, OTHER_SCRIPT, SPACE, THAI, kinds_in, visible
 from corpus.thai.function_words import ENGLISH, FOREIGN, look_up, word_table
-from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack
+from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack, wide
 from corpus.thai.scripts import count_letters
 from corpus.thai.segmenting import scan_words, tables_for
 
@@ -68,13 +68,13 @@ def _measure_each(
 def _measure(points: Array, kind_of: Array, plain: Array, edges: Array, listed: Array) -> tuple[int, int]:
     present = kinds_in(points, kind_of)
     if present & THAI:
-        unspaced = visible(points, np.int64(INVISIBLE | SPACE), kind_of, plain)[0]
+        unspaced = visible(points, wide(INVISIBLE | SPACE), kind_of, plain)[0]
         thai, latin, other, switched = count_letters(unspaced, kind_of)
         if thai >= max(other, _MIN_THAI_SHARE * (thai + latin + other)):
             mixed = max(latin / _MIN_LATIN_SHARE, switched / _MIN_SWITCHED_SHARE) >= thai + latin
             return _TH_EN if mixed else _TH, _count_unspaced(unspaced, kind_of, edges)
     if present & (THAI | INVISIBLE):
-        points = visible(points, np.int64(INVISIBLE), kind_of, plain)[0]
+        points = visible(points, wide(INVISIBLE), kind_of, plain)[0]
     bounds = scan_words(points, kind_of, edges)
     return _EN if _is_english(points, bounds, kind_of, listed) else _OTHER, len(bounds) // 2
 

@@ -18,7 +18,7 @@ from corpus.thai.characters import (
     visible,
 )
 from corpus.thai.dictionary import NO_TRIE, split_run, trie
-from corpus.thai.points import Array, Span, kernel, to_points, to_spans, to_text
+from corpus.thai.points import Array, Span, kernel, to_points, to_spans, to_text, wide
 
 _IN_WORD = LATIN | OTHER_SCRIPT | DIGIT | MARK
 
@@ -62,7 +62,7 @@ def _one_a_line(points: Array, bounds: Array) -> Array:
 def _word_bounds(points: Array, kind_of: Array, plain: Array, edges: Array) -> Array:
     if not kinds_in(points, kind_of) & (THAI | INVISIBLE):
         return scan_words(points, kind_of, edges)
-    seen, origins = visible(points, np.int64(INVISIBLE), kind_of, plain)
+    seen, origins = visible(points, wide(INVISIBLE), kind_of, plain)
     bounds = scan_words(seen, kind_of, edges)
     for index in range(len(bounds)):
         bounds[index] = origins[bounds[index]]

@@ -17,7 +17,7 @@ from corpus.thai.characters import (
     plain_forms,
     visible,
 )
-from corpus.thai.points import Array, kernel, to_points, to_text
+from corpus.thai.points import Array, kernel, to_points, to_text, wide
 
 #: A sign is a short sequence of characters, given as the characters allowed at each position.
 Sign = Sequence[str]
@@ -84,7 +84,7 @@ def _tidy(
 ) -> tuple[Array, int]:
     present = kinds_in(points, kind_of)
     if present & (THAI | INVISIBLE):
-        points = visible(points, np.int64(INVISIBLE), kind_of, plain)[0]
+        points = visible(points, wide(INVISIBLE), kind_of, plain)[0]
     if present & VARIANT:
         points = _plain(points, kind_of, plain)
     if present & (MARK | THAI):

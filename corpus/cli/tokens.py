@@ -59,7 +59,8 @@ def _catalog_texts() -> Any:
     from corpus.catalog import connect
 
     with connect(notify=note) as connection:
-        return connection.execute("SELECT text FROM texts ORDER BY id").to_arrow_table()["text"]
+        table: Any = connection.execute("SELECT text FROM texts ORDER BY id").to_arrow_table()
+    return table["text"]
 
 
 def _texts(path: Path) -> list[Any]:
