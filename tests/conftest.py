@@ -30,3 +30,12 @@ def cli(monkeypatch, capsys):
         return (stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty project, which is also the current folder."""
+    from project import Project
+
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)

@@ -21,7 +21,8 @@ _COUNTED = {
 #: Looked for at the start or the end.
 _OPENINGS = {
     "leading_space": r"^\s",
-    "chat_opening": r"(?i)^\W*(?:sure\b|certainly\b|of course[!,]|here(?:'s|’s| is| are)\b|title:|as an ai\b|แน่นอน|ได้เลย|นี่คือ)",
+    "chat_opening": r"(?i)^\W*(?:sure\b|certainly\b|of course[!,]|here(?:'s|’s| is| are)\b|title:|as an ai\b"
+    r"|แน่นอน|ได้เลย|นี่คือ)",
     "lower_case_start": r"^\s*\p{Ll}",
 }
 _ENDINGS = {

@@ -90,9 +90,8 @@ def diff(
         say(
             f"{found['old']} to {found['new']}: {added:,} added, {removed:,} removed, {found['shared']:,} in both."
         )
-        say(
-            f"Of those in both: {len(found['moved'])} moved, {len(found['changed'])} changed, {found['new_track']} on a new track."
-        )
+        moved, changed = len(found["moved"]), len(found["changed"])
+        say(f"Of those in both: {moved:,} moved, {changed:,} changed, {found['new_track']:,} on a new track.")
         for key in ("moved", "changed", "recipe_changes"):
             if found[key]:
                 say(f"{key.replace('_', ' ').capitalize()}: {', '.join(found[key][:20])}")

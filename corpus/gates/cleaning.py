@@ -77,6 +77,7 @@ _SIGN_OFFS = re.compile(
 # Searching only the tail for these words first keeps the usual reply, which has no sign-off, cheap.
 _SIGN_OFF_HINT = re.compile(r"hope|know|free|me to|word|note|\[|\n|eos|หวัง|หาก")
 _TAIL = 400
+_LABEL = re.compile(r"(?:title|headline|ชื่อเรื่อง) ?:", re.I)
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 
 
@@ -113,5 +114,8 @@ def _without_ending(text: str, original: str) -> str:
 
 def _is_originals(piece: str, original: str, *, at_start: bool) -> bool:
     piece = canonical(piece) if original else ""
+    # A title may well resemble the first sentence, but its label does not.
+    if (label := _LABEL.match(piece)) and not original.lower().startswith(label[0].lower()):
+        return False
     theirs = original[: len(piece)] if at_start else original[-len(piece) :]
     return bool(piece) and fuzz.ratio(piece.lower(), theirs.lower()) >= 60

@@ -24,7 +24,7 @@ from corpus.releases.folder import FORMAT_VERSION, RELEASES, Release, open_relea
 from corpus.releases.registry import FROZEN_NOTE, adopt_releases
 from corpus.releases.selection import select
 from corpus.releases.verification import verify
-from corpus.releases.withholding import withhold
+from corpus.releases.withholding import SEALED, withhold
 
 LICENSE_TERMS = ("non-commercial", "unknown")
 _NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -89,8 +89,8 @@ def _write(
     if not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
         raise CheckError(_shortcut_message(audit["shortcuts"]["probe"]))
     if options["text_withheld"]:
-        rows, patches = withhold(rows, spans)
-        files.write_table(draft, "ledger/patches.parquet", patches)
+        rows, sealed = withhold(rows)
+        files.write_table(draft, SEALED, sealed)
         audit["shortcuts"]["openings"] = []
     files.write_rows(draft, rows)
     for file, table in {"spans": spans, **{f"ledger/{key}": t for key, t in evidence.ledger.items()}}.items():

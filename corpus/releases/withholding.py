@@ -1,11 +1,12 @@
 """Releases without their sources' text, and filling one in from the sources.
 
 A model's draft, and what descends from it, holds nothing of a source and stays. An edit of a source's text
-is kept as a patch: only the words that the model put in, at the offsets of `spans`.
+gives most of that text away, and no one could generate it again, so it is stored sealed under its parent:
+whoever has the parent's text can open it, and no one else.
 """
 
+import hashlib
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -15,30 +16,40 @@ import pyarrow.parquet as pq
 
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
-from corpus.gates.sieve import among, depths, descend, mask, positions
+from corpus.gates.sieve import depths, descend, mask, positions
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row, with_columns
+from corpus.records import with_columns
 from corpus.releases import files
 from corpus.releases.evidence import LEDGER, from_release
 from corpus.releases.folder import Release, open_release
 from corpus.releases.verification import verify
 from corpus.sources import read_source
 
+SEALED = "ledger/sealed.parquet"
 
-def withhold(rows: pa.Table, spans: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows with nulls for what is withheld, and the patches."""
-    generated = mask(rows["generated_at"].is_valid())
-    hidden = descend(~generated, positions(rows["parent_id"], rows["id"]))
-    patches = spans.filter(among(spans["text_id"], rows["id"].filter(hidden & generated)))
-    owners, texts = positions(patches["text_id"], rows["id"]), rows["text"]
-    words = [
-        texts[owner].as_py()[span["text_start"] : span["text_end"]]
-        for owner, span in zip(owners, patches.to_pylist(), strict=True)
+
+def withhold(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The rows with nulls for what is withheld, and the sealed edits."""
+    generated, parents = mask(rows["generated_at"].is_valid()), positions(rows["parent_id"], rows["id"])
+    hidden, texts = descend(~generated, parents), rows["text"]
+    edits = np.flatnonzero(hidden & generated)
+    ids = rows["id"].take(edits).to_pylist()
+    sealed = [
+        _toggle(texts[index].as_py().encode(), name, texts[parents[index]].as_py())
+        for index, name in zip(edits, ids, strict=True)
     ]
-    shown = pa.array(np.arange(len(rows)), mask=hidden)
+    text, raw_text = (pc.if_else(pa.array(hidden), None, rows[name]) for name in ("text", "raw_text"))
     # A topic is often the source's title or first line.
-    visible = with_columns(rows, text=texts.take(shown), raw_text=rows["raw_text"].take(shown), topic=None)
-    return visible, patches.append_column("replacement", pa.array(words, pa.string()))
+    visible = with_columns(rows, text=text, raw_text=raw_text, topic=None)
+    return visible, pa.table(
+        {"id": pa.array(ids, pa.string()), "sealed": pa.array(sealed, pa.large_binary())}
+    )
+
+
+def _toggle(data: bytes, name: str, parent: str) -> bytes:
+    """Seal `data`, or open it again."""
+    key = hashlib.shake_256((name + parent).encode()).digest(len(data))
+    return (np.frombuffer(data, np.uint8) ^ np.frombuffer(key, np.uint8)).tobytes()
 
 
 def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | Path = ".") -> Release:
@@ -82,19 +93,12 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
         )
     found = sources.take(pa.array(places, mask=places < 0))
     texts, raws = (pc.coalesce(rows[name], found[name]).to_pylist() for name in ("text", "raw_text"))
-    patches = defaultdict[str, list[Row]](list)
-    for patch in pq.read_table(release.checked("ledger/patches.parquet")).to_pylist():
-        patches[patch["text_id"]].append(patch)
+    edits = pq.read_table(release.checked(SEALED)).to_pydict()
+    sealed = dict(zip(edits["id"], edits["sealed"], strict=True))
     ids, parents = rows["id"].to_pylist(), positions(rows["parent_id"], rows["id"])
     for index in np.argsort(depths(parents)):
         if texts[index] is None:
-            texts[index] = raws[index] = _patched(texts[parents[index]], patches[ids[index]])
+            texts[index] = raws[index] = _toggle(
+                sealed[ids[index]], ids[index], texts[parents[index]]
+            ).decode()
     return with_columns(rows, text=texts, raw_text=raws)
-
-
-def _patched(parent: str, patches: list[Row]) -> str:
-    pieces, position = [], 0
-    for patch in patches:
-        pieces += [parent[position : patch["parent_start"]], patch["replacement"]]
-        position = patch["parent_end"]
-    return "".join(pieces) + parent[position:]
