@@ -33,7 +33,9 @@ def distribution(outcomes: Outcomes, group: Group) -> Distribution:
     if crowded:
         scores, limits = log_odds(scores), log_odds(limits)
     ends = np.append(np.quantile(scores, [0.001, 0.999]), limits)
-    edges = np.histogram_bin_edges(ends, _BINS)
+    # Equal scores still need a range to be drawn in.
+    margin = 0 if np.ptp(ends) > 1e-9 * np.abs(ends).max() else max(0.5, np.abs(ends).max())
+    edges = np.linspace(ends.min() - margin, ends.max() + margin, _BINS + 1)
     scores = np.clip(scores, edges[0], edges[-1])
     counts = {
         name: np.histogram(scores[outcomes.truth.where("provenance", name)[rows]], edges)[0].tolist()

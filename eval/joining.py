@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus import thai
 from corpus.errors import InputError
 from corpus.eval.scores import Predictions, examples, mask
+from corpus.records import with_columns
 from corpus.releases import Release
 from corpus.statistics import Floats, Integers
 
@@ -29,7 +31,12 @@ class Scored:
 
 
 def read_rows(release: Release, split: str, columns: Sequence[str]) -> pa.Table:
-    return release.read(split, list(dict.fromkeys([*KEYS, *columns])))
+    """KEYS and these columns, with language and length as this version would measure them at inference."""
+    rows = release.read(split, list(dict.fromkeys([*KEYS, *columns])))
+    if "words" in columns and release.manifest.get("text_rules", thai.TEXT_RULES) != thai.TEXT_RULES:
+        measured = thai.measure(thai.canonical_array(release.read(split, ["text"])["text"]))
+        return with_columns(rows, language=measured["language"], words=measured["words"])
+    return rows
 
 
 def join(release: Release, rows: pa.Table, predictions: Predictions, what: str) -> Scored:

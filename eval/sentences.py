@@ -92,7 +92,11 @@ def _trace(row: dict[str, Any], parent: _Trace | None, edits: list[Edit]) -> _Tr
     edited = parent.edited[source]
     if not row["perturbed"] and row["provenance"] != HUMAN:
         _mark(edited, edits, parent.sentence)
-    return _Trace(edited, parent.origin[source], sentence, bounds)
+    origin = parent.origin[source]
+    for start, end, parent_start, parent_end in edits:
+        if parent_start == parent_end:
+            origin[start:end] = -1
+    return _Trace(edited, origin, sentence, bounds)
 
 
 def _sources(edits: list[Edit], size: int, parent_size: int) -> Integers:

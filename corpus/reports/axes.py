@@ -34,7 +34,7 @@ class Axis:
     def name(self, value: float) -> str:
         if self.percent:
             return f"{value * 100:.3g}%"
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _whole_numbers(low: float, high: float) -> range:

@@ -103,6 +103,13 @@ def test_invalid_humans_do_not_count_towards_the_guarantee(study):
         study.calibrate()
 
 
+def test_release_frozen_under_other_text_rules_is_measured_again(study):
+    study.calibration(language="th", text="The committee met on Monday and approved the budget.")
+    manifest = study.release() / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"text_rules": "0"}))
+    assert calibrate(manifest.parent, study.predictions()).buckets[0].languages == ("en",)
+
+
 def test_test_scores_change_no_policy(typical):
     moved = typical.predictions(lambda row: row["score"] * (row["split"] != "test"))
     assert calibrate(typical.release(), moved) == typical.calibrate()

@@ -1,24 +1,16 @@
-import re
-from difflib import SequenceMatcher
-
 import pytest
 
 from corpus.errors import InputError
 from corpus.eval.sentences import read_sentences
 from corpus.releases import open_release
+from corpus.rewriters.alignment import spans
 
 ORIGINAL = "The river rose at night. Nobody in the old town slept. Boats came at dawn. We left by noon."
 
 
 def edit(study, parent, text, provenance="ai_edited_human", **columns):
-    """Add a child, with the spans of a diff in which each word holds the space before it."""
     (row,) = study.add("test", provenance, [0.7], text=text, parent_id=parent["id"], **columns)
-    old, new = (re.findall(r"\s*\S+", one) for one in (parent["text"], text))
-    for operation, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
-        if operation != "equal":
-            offsets = [len("".join(words[:end])) for words, end in ((new, c), (new, d), (old, a), (old, b))]
-            names = ("text_start", "text_end", "parent_start", "parent_end")
-            study.spans.append(dict(zip(names, offsets, strict=True), text_id=row["id"], operation=operation))
+    study.spans += [span._asdict() | {"text_id": row["id"]} for span in spans(text, parent["text"])]
     return row
 
 
@@ -42,6 +34,8 @@ def test_labels_accumulate_along_the_chain(study, human):
 @pytest.mark.parametrize(
     ("old", "new", "labels", "origins"),
     [
+        (" Boats", " It was cold. Boats", [0, 0, 1, 0, 0], [0, 1, -1, 2, 3]),
+        (" We left by noon.", "", [0, 0, 0], [0, 1, 2]),
         (" old", "", [0, 1, 0, 0], [0, 1, 2, 3]),
         (" Boats came at dawn.", "", [0, 0, 0], [0, 1, 3]),
         ("The river rose at night. ", "", [0, 0, 0], [1, 2, 3]),
@@ -50,8 +44,7 @@ def test_labels_accumulate_along_the_chain(study, human):
     ],
 )
 def test_edit_marks_its_own_sentences_only(study, human, old, new, labels, origins):
-    text = ORIGINAL.replace(old, new)
-    edit(study, human, text if ORIGINAL.index(old) else " " + text)
+    edit(study, human, ORIGINAL.replace(old, new))
     assert traced(study)[1] == (labels, origins)
 
 
