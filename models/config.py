@@ -105,7 +105,7 @@ def load_config(file: str | Path | None = None, preset: str | None = None, **ove
     layers = [read_toml(Path(path)) for path in (preset and PRESETS / f"{preset}.toml", file) if path]
     settings: dict[str, Any] = {}
     for layer in (*layers, {key: value for key, value in overrides.items() if value is not None}):
-        if layer.get("base", settings.get("base")) != settings.get("base"):
+        if "base" in settings and layer.get("base", settings["base"]) != settings["base"]:
             # These describe one base model, and would be wrong for another.
             settings = {key: settings[key] for key in settings.keys() - {"revision", "ai_label"}}
         for key, value in layer.items():

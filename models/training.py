@@ -4,7 +4,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from corpus import __version__
 from corpus.errors import require
 from corpus.models.config import TFIDF, Config
 from corpus.models.detector import Progress, silent
@@ -34,10 +33,10 @@ def train(
 
 def describe(release: Release) -> dict[str, Any]:
     """What a detector was made from, and with."""
-    packages = {name: version(name) for name in ("torch", "transformers", "tokenizers", "scikit-learn")}
+    packages = ("provenance-corpus", "torch", "transformers", "tokenizers", "scikit-learn")
     return {
         "release": release.name,
         "release_sha256": release.sha256,
         "recipe": release.manifest.get("recipe"),
-        "packages": {"provenance-corpus": __version__, **packages},
+        "packages": {name: version(name) for name in packages},
     }
