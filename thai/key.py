@@ -6,16 +6,13 @@ a kernel's own file. After editing a kernel, delete the `*.nbi` files under `__p
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+from corpus.thai.characters import PLAIN_FORMS
+from corpus.thai.points import Array, kernel
 
 CODE_POINTS = 0x110000
 
@@ -27,12 +24,11 @@ _LOOK_ALIKES = {
     "z": "ζꮓ",
 }  # fmt: skip
 _LATIN = {fake.casefold(): letter for letter, fakes in _LOOK_ALIKES.items() for fake in fakes}
-_SHIFTED_THAI = bytes.fromhex("10 34353637 48494a4b4c 48494a4b4c 0d 31 4d 47 48494a4b4c 38393a")
 _BEFORE_CASE = str.maketrans(
     # Letters whose two cases imitate different Latin ones, or which normalisation would disguise again.
     dict(zip("νυϲϹ", "vucc", strict=True))
     # The glyphs that PDFs use for shifted Thai marks.
-    | {chr(0xF700 + glyph): chr(0x0E00 + letter) for glyph, letter in enumerate(_SHIFTED_THAI)}
+    | {glyph: PLAIN_FORMS[glyph] for glyph in map(chr, range(0xF700, 0xF71B))}
     # Fillers are letters by category, but invisible.
     | dict.fromkeys("\u115f\u1160\u3164\uffa0", "")
 )
@@ -41,11 +37,6 @@ _THAI_FIRST, _THAI_LAST, _SARA_AA, _SARA_E, _SARA_AE = 0x0E01, 0x0E4E, 0x0E32, 0
 _FOLLOWERS = [0x0E31, *range(0x0E34, 0x0E3B), *range(0x0E47, 0x0E4F), _SARA_AA]
 _PLACES = np.zeros(128, np.int8)
 _PLACES[np.array(_FOLLOWERS) - _THAI_FIRST] = range(1, len(_FOLLOWERS) + 1)
-
-
-def kernel(function: Function) -> Function:
-    """Compile to machine code that runs without the interpreter lock, and keep it on disk."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def matching_key(text: str) -> str:

@@ -14,9 +14,10 @@ from corpus.recipe import Recipe, Similarity, Source
 from corpus.records import SPLITS
 from corpus.releases.folder import MANIFEST, RELEASES, open_release
 from corpus.sources import SourceRows, read_source
-from corpus.splits.passages import Span, matching_passages
+from corpus.splits.passages import matching_passages
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
+from corpus.thai.points import Span
 
 #: Only text is compared, so nothing in these columns may refuse a file.
 _UNREAD = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")

@@ -10,7 +10,7 @@ from corpus.errors import InputError
 from corpus.splits.index import Postings
 from corpus.splits.shingles import distinct, hash_key, held, runs, set_of
 from corpus.splits.sketches import Rule, Sketches
-from corpus.thai.key import Array
+from corpus.thai.points import Array
 
 FORMAT_VERSION = 1
 #: Texts read to judge one passage.

@@ -7,7 +7,7 @@ from numba.extending import intrinsic
 
 from corpus.splits.shingles import HASH_LIMIT, distinct
 from corpus.splits.sketches import Sketches, hits_needed
-from corpus.thai.key import Array, kernel
+from corpus.thai.points import Array, kernel
 
 _COARSE_SHIFT, _BAND_SHIFT = 46, 54
 _BANDS = HASH_LIMIT >> _BAND_SHIFT
@@ -71,6 +71,30 @@ def index_of(postings: Postings, ignored: Array) -> Index:
     index = Index(entries, postings.rank_mask, postings.needed, coarse, bands, bits, starts)
     _fill(index)
     return index
+
+
+def hubs_of(index: Index, crowd: int) -> Array:
+    """By rank, the most typical text among those that share a list of `crowd` or more with it; else -1."""
+    lists = _long_lists(index.entries, index.rank_mask, crowd).reshape(-1, 2)
+    hubs = np.full(len(index.needed), -1, np.int32)
+    _elect(index, lists, np.zeros(len(hubs), np.int64), hubs)
+    return hubs
+
+
+@kernel
+def _elect(index: Index, lists: Array, votes: Array, hubs: Array) -> None:
+    for which in range(len(lists)):
+        for entry in index.entries[lists[which, 0] : lists[which, 1]]:
+            votes[entry & index.rank_mask] += lists[which, 1] - lists[which, 0]
+    for which in range(len(lists)):
+        entries, best = index.entries[lists[which, 0] : lists[which, 1]], -1
+        for entry in entries:
+            if best < 0 or votes[entry & index.rank_mask] > votes[best]:
+                best = entry & index.rank_mask
+        for entry in entries:
+            rank = entry & index.rank_mask
+            if hubs[rank] < 0 or votes[best] > votes[hubs[rank]]:
+                hubs[rank] = best
 
 
 @kernel

@@ -10,7 +10,7 @@ from corpus.recipe.similarity import Similarity
 from corpus.splits.search import CROWD
 from corpus.splits.shingles import distinct, held, read_bytes, set_of
 from corpus.splits.sketches import Sketches
-from corpus.thai.key import Array
+from corpus.thai.points import Array
 
 #: Sentence models are trained on about this many tokens, whatever their position tables allow.
 _WINDOW = 128

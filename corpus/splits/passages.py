@@ -3,9 +3,8 @@
 import numpy as np
 
 from corpus.splits.shingles import hash_key, held, runs, set_of
-from corpus.thai.key import Array, key_lengths, matching_key
-
-Span = tuple[int, int]
+from corpus.thai.key import key_lengths, matching_key
+from corpus.thai.points import Array, Span
 
 #: Letters that may differ inside one passage: a changed word or two.
 _BRIDGE = 24

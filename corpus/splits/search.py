@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus.splits.boilerplate import Boilerplate
-from corpus.splits.index import Index, Postings, index_of, look_up
+from corpus.splits.index import Index, Postings, hubs_of, index_of, look_up
 from corpus.splits.shingles import holds, in_parallel, make_set, read_hashes, set_of, set_size
 from corpus.splits.sketches import Sketches, at_least, hits_needed, longest
-from corpus.thai.key import Array, kernel
+from corpus.thai.points import Array, kernel
 
 #: A text with more candidates than this keeps only the pairs that connect something new.
 CROWD = 48
@@ -37,7 +37,8 @@ class _Forest(NamedTuple):
 
     parents: Array
     skips: Array  # by entry: how many of the entries after it are known to be in its tree
-    hub: int  # if not negative, a node that everything linked also joins
+    hubs: Array
+    sink: int  # if not negative, a node that everything linked also joins
 
 
 def find_links(
@@ -49,18 +50,23 @@ def find_links(
     """
     ignored = boilerplate.hashes(sketches.texts.shingle)
     search = _Search(sketches, index_of(postings, ignored), set_of(ignored))
-    count, nothing = len(sketches.sizes), _Forest(np.empty(0, np.int32), np.empty(0, np.int32), -1)
+    nothing = _Forest(*np.empty((3, 0), np.int32), sink=-1)
     parts = in_parallel(
         lambda start, stop: _scan(search, ranks[start:stop], nothing), sketches.texts.lengths[ranks]
     )
     links = np.concatenate(parts)
     crowded, links = links[links[:, 0] < 0, 1], links[links[:, 0] >= 0]
-    if not len(crowded):
-        return links
-    skips = np.zeros(len(search.index.entries), np.int32)
-    forest = _Forest(np.arange(count + 1, dtype=np.int32), skips, count if cover else -1)
+    return np.concatenate((links, _span(search, crowded, links, cover))) if len(crowded) else links
+
+
+def _span(search: _Search, crowded: Array, links: Array, cover: bool) -> Array:
+    """The second pass: links of the `crowded` ranks that connect what `links` do not."""
+    count, hubs = len(search.sketches.sizes), hubs_of(search.index, CROWD)
+    parents, skips = np.arange(count + 1, dtype=np.int32), np.zeros(len(search.index.entries), np.int32)
+    forest = _Forest(parents, skips, hubs, count if cover else -1)
     _join_all(forest, links)
-    return np.concatenate((links, _scan(search, crowded, forest)))
+    # Loose copies may match their original and not one another. Unless it comes first, all pairs are tried.
+    return _scan(search, crowded[np.argsort(hubs[crowded] != crowded, kind="stable")], forest)
 
 
 @kernel
@@ -74,7 +80,7 @@ def _root(parents: Array, node: int) -> int:
 @kernel
 def _join(forest: _Forest, a: int, b: int) -> None:
     parents = forest.parents
-    root = _root(parents, a if forest.hub < 0 else forest.hub)
+    root = _root(parents, a if forest.sink < 0 else forest.sink)
     parents[_root(parents, a)] = root
     parents[_root(parents, b)] = root
 
@@ -184,13 +190,13 @@ def _open_lists(index: Index, hashes: Array, rank: int, room: _Room) -> tuple[Ar
 def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
     """The rows of `find_links`. In the first pass, a crowded text gives one row, whose first rank is -1."""
     texts, index, second_pass = search.sketches.texts, search.index, len(forest.parents) > 0
-    total = ranks[-1] + 1 if len(ranks) else 0
+    total = ranks.max() + 1 if len(ranks) else 0
     most = longest(texts, np.int64(0), total)
     own, other = _make_room(most), _make_room(most)
     hits, touched, candidates = (
         np.zeros(total, np.int16),
         np.empty(total, np.int32),
-        np.empty(total, np.int64),
+        np.empty(total + 1, np.int64),
     )
     links = [np.int64(0) for _ in range(0)]
     for rank in ranks:
@@ -198,6 +204,10 @@ def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
         cursors, prefixes = _open_lists(index, hashes, rank, other)
         members, size, waiting = own.space[:0], np.int64(0), 0
         step, done = np.int64(4 if second_pass else CROWD), False
+        if second_pass and 0 <= forest.hubs[rank] < rank:
+            members, size = make_set(hashes, own.space)
+            candidates[0] = forest.hubs[rank]
+            waiting += _is_candidate(search, candidates[0], members)
         while not done:
             reached, done = _count_hits(index, forest, rank, cursors, prefixes, step, hits, touched)
             step *= 2

@@ -10,7 +10,8 @@ import pyarrow as pa
 from numba import carray, types
 from numba.extending import intrinsic
 
-from corpus.thai.key import CODE_POINTS, Array, decode, fold, folding_table, kernel
+from corpus.thai.key import CODE_POINTS, decode, fold, folding_table
+from corpus.thai.points import Array, kernel
 
 Result = TypeVar("Result")
 

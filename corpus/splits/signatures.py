@@ -10,7 +10,7 @@ from datasketch import MinHash
 from corpus.recipe.similarity import Similarity
 from corpus.splits.shingles import Texts, hash_key, in_parallel, locate, read_hashes
 from corpus.splits.sketches import longest
-from corpus.thai.key import Array, kernel
+from corpus.thai.points import Array, kernel
 
 _WORD = 0xFFFFFFFF
 

@@ -16,7 +16,7 @@ from corpus.splits.paraphrases import find_paraphrases
 from corpus.splits.search import find_links
 from corpus.splits.shingles import locate
 from corpus.splits.sketches import Rule, Sketches, sketch
-from corpus.thai.key import Array
+from corpus.thai.points import Array
 
 __all__ = ["PAIRS", "Boilerplate", "Matches", "find_matches", "find_pairs"]
 

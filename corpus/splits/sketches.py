@@ -17,7 +17,7 @@ from corpus.splits.shingles import (
     read_key,
     set_size,
 )
-from corpus.thai.key import Array, kernel
+from corpus.thai.points import Array, kernel
 
 #: The greatest chance that a pair exactly at the threshold is missed.
 MISS = 1e-5

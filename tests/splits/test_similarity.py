@@ -197,7 +197,7 @@ def test_longer_list_links_no_new_pair(seed):
     assert fewer <= most
 
 
-@pytest.mark.parametrize(("copies", "share"), [(40, 0.1), (5000, 0.02), (5000, 0.1)])
+@pytest.mark.parametrize(("copies", "share"), [(40, 0.1), (5000, 0.02), (5000, 0.1), (2000, 0.13)])
 def test_flood_is_one_cluster_with_its_excerpts_and_keeps_few_pairs(writer, copies, share):
     original = writer.text(150)
     texts = [original, original[200:500], *(writer.changed(original, share) for _ in range(copies))]
