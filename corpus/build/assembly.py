@@ -63,13 +63,13 @@ class Assembly:
 
     def snapshot(self, schedule: Schedule, journal: Journal, *, final: bool) -> Snapshot:
         """The catalog's contents. Only the final one has the leak check, spans and full accounts."""
-        sieve, pairs = copy(self.intake.sieve), self.placement.matches.pairs
+        sieve, matches = copy(self.intake.sieve), self.placement.matches
         sieve.rejections = []
         sieve.extend(Sieve(to_table(sorted(schedule.harvest.rows, key=lambda row: row["id"]), TEXTS)))
         new = np.arange(len(sieve.keep)) >= len(self.intake.frozen)
         if final and new.any():
             self.exclusions.apply(sieve, new, np.zeros_like(new))
-            pairs = recheck(sieve, new, self.recipe.similarity, self.placement.matches.boilerplate)
+            matches = recheck(sieve, new, self.recipe.similarity, matches.boilerplate)
         planned = among(sieve.rows["id"], [name for job in schedule.jobs for name in job.ids])
         retired = np.pad(self.retired(), (0, new.sum())) & ~planned
         live = sieve.keep & ~retired
@@ -80,7 +80,7 @@ class Assembly:
                 sieve.rows, track=tracks(sieve.rows, live), retired=retired, kept=sieve.keep
             ),
             "rejections": pa.concat_tables([*self.intake.sieve.rejections, rejections]),
-            "near_duplicates": _named(pairs, sieve.rows["id"], live),
+            "near_duplicates": _named(matches.pairs, sieve.rows["id"], live),
             "spans": edits,
             "links": self.placement.links,
             "inputs": self.intake.inputs,
@@ -90,7 +90,7 @@ class Assembly:
             "recipe": self.recipe.model_dump(mode="json", exclude_none=True),
             "sources": self.intake.origins,
             "excluded": self.exclusions.record,
-            "boilerplate": self.placement.matches.boilerplate.to_json(),
+            "boilerplate": matches.boilerplate.to_json(),
             "text_rules": TEXT_RULES,
         }
         return Snapshot(tables, facts)

@@ -34,7 +34,8 @@ def note(message: object, style: str | None = None) -> None:
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, default=str, allow_nan=False))
+    """JSON has no NaN or infinity, so those become null."""
+    print(json.dumps(json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:

@@ -31,11 +31,12 @@ _OPENINGS = re.compile(
     r"[\s#*_>]*(?:"
     + "|".join(
         [
-            rf"{_ASSENT}[!.]+{_LINE_END}",
+            rf"{_ASSENT}[!.]+{_LINE_END}|-{{3,}}{_LINE_END}",
             r"(?:sure|certainly|of course|absolutely)!\s+(?=\w)",
             rf"{_ASSENT}[!,.]\s+(?={_OFFER}|I['’]d be (?:happy|glad)|I can (?:help|write|do))",
             r"I(?:['’]d| would| am|['’]m)(?: be)? (?:happy|glad) to (?:help|assist|write|provide)[^\n.!]{0,150}[.!]",
-            rf"{_OFFER} [^\n:]{{0,80}}?\b{_WORK}\b[^\n]{{0,300}}?[:.!]{_LINE_END}",
+            rf"{_OFFER} [^\n:]{{0,80}}?\b{_WORK}\b[^\n]{{0,300}}?:{_LINE_END}",
+            rf"{_OFFER} [^\n:.]{{0,80}}?\b{_WORK}\b[^\n:.!?]{{0,200}}[.!][*_ \t]*\n",
             rf"{_OFFER} (?:a|an|the|my|your) [^\n:.]{{0,30}}?\b{_WORK}\b[^\n:.]{{0,120}}:",
             rf"{_OFFER} [^\n:]{{0,80}}?\b{_DONE}\b[^\n:]{{0,120}}:",
             rf"I(?:['’]ve| have) {_DONE} [^\n]{{0,200}}[:.]{_LINE_END}",
@@ -94,7 +95,7 @@ def clean(reply: str, original: str = "") -> str:
 
 
 def _without_opening(text: str, original: str) -> str:
-    for patterns in ([_BOUNDARY], *[[_OPENINGS]] * 3, [_TITLE], [_OPENINGS, _TITLE]):
+    for patterns in ([_BOUNDARY], *[[_OPENINGS]] * 4, [_TITLE], [_OPENINGS, _TITLE]):
         for pattern in patterns:
             if (match := pattern.match(text)) and not _is_originals(match[0], original, at_start=True):
                 text = text[match.end() :]

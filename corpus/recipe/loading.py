@@ -28,15 +28,15 @@ def load_recipe(path: str | Path = ".") -> Recipe:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path.name} is not valid TOML: {error}. Put text in straight quotes, "
-            "and anything with a backslash in 'single' ones."
+            f"{path.name} is not valid TOML: {error}. Each line is a [table] or key = value; "
+            "text goes in straight quotes, and anything with a backslash in 'single' ones."
         ) from error
 
 
@@ -74,6 +74,8 @@ def _explain(problem: ErrorDetails, model: type[BaseModel], data: Any) -> str:
     if problem["type"] == "missing":
         return f'"{place[-1]}" is missing{where}. Add it.'
     message = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list in [brackets]")
+    if problem["type"] == "string_too_short":
+        message = "it is empty. Fill it in"
     if place[-1:] == ["api_key_env"]:
         message = 'give the name of an environment variable, such as "OPENAI_API_KEY", and not the key'
     return f"{', '.join(place)}: {message}." if place else f"{message}."

@@ -1,8 +1,9 @@
 """What every table of a recipe has in common."""
 
+import unicodedata
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Name = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -10,6 +11,12 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @field_validator("name", "family", check_fields=False)
+    @classmethod
+    def _composed(cls, name: str | None) -> str | None:
+        """Names go into ids, so an accent has to be the same however it was typed."""
+        return name and unicodedata.normalize("NFC", name)
 
 
 class Shares(Section):

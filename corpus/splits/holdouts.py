@@ -10,6 +10,14 @@ from corpus.records import UNKNOWN
 
 MODEL_ROLES = ("generator_family", "rewriter_model_family", "topic_writer_family")
 _PARTS = ("unseen_source", "unseen_generator", "unseen_rewriter")
+_WRITERS = ("generator_family", "rewriter_model_family")
+#: For each role, its part of a track, and the columns in which train may have met its family.
+_TRACK_ROLES = {
+    "source_family": (0, ("source_family",)),
+    "generator_family": (1, _WRITERS),
+    "rewriter_family": (2, ("rewriter_family",)),
+    "rewriter_model_family": (2, _WRITERS),
+}
 _TRACKS = [
     "+".join(part for bit, part in enumerate(_PARTS) if code >> bit & 1) or "seen" for code in range(8)
 ]
@@ -34,11 +42,10 @@ def tracks(rows: pa.Table, live: Mask) -> pa.Array:
     """The track of each test row, judged by the `live` train rows."""
     train, parents = live & among(rows["split"], ["train"]), positions(rows["parent_id"], rows["id"])
     codes, unknown = np.zeros(len(rows), np.int64), np.zeros(len(rows), bool)
-    for bit, roles in enumerate((["source_family"], MODEL_ROLES, ["rewriter_family"])):
-        seen = {family for role in roles for family in rows[role].filter(train).unique().to_pylist()}
-        for role in roles:
-            unseen = set(rows[role].drop_null().unique().to_pylist()) - seen
-            codes |= descend(among(rows[role], unseen), parents) << bit
-            unknown |= descend(among(rows[role], [UNKNOWN]), parents)
+    for role, (bit, alike) in _TRACK_ROLES.items():
+        seen = {family for column in alike for family in rows[column].filter(train).unique().to_pylist()}
+        unseen = set(rows[role].drop_null().unique().to_pylist()) - seen
+        codes |= descend(among(rows[role], unseen), parents) << bit
+        unknown |= descend(among(rows[role], [UNKNOWN]), parents)
     codes[unknown] = len(_TRACKS)
     return pc.take([*_TRACKS, UNKNOWN], pa.array(codes, mask=~among(rows["split"], ["test"])))

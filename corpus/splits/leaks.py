@@ -12,7 +12,7 @@ from corpus.splits import clusters
 from corpus.splits.assignment import split_numbers
 from corpus.splits.clusters import Edges
 from corpus.splits.copies import copy_sets
-from corpus.splits.similarity import Boilerplate, find_pairs
+from corpus.splits.similarity import Boilerplate, Matches, find_pairs
 
 
 def crossing(edges: Edges, splits: Indices) -> Edges:
@@ -33,7 +33,7 @@ def leaks(
     yield "near duplicate or excerpt", crossing(clusters.pair_edges(pairs), splits)
 
 
-def recheck(sieve: Sieve, new: Mask, settings: Similarity, known: Boilerplate) -> pa.Table:
+def recheck(sieve: Sieve, new: Mask, settings: Similarity, known: Boilerplate) -> Matches:
     """Reject the `new` rows that copy any row or match another split, and return the pairs that remain.
 
     No group moves. Clusters that new rows link within one split become one.
@@ -45,16 +45,18 @@ def recheck(sieve: Sieve, new: Mask, settings: Similarity, known: Boilerplate) -
     splits = split_numbers(sieve.rows["split"])
     # Of two new rows the one with the larger id gives way, and any new row gives way to an old one.
     weakness = np.where(new, clusters.numbers(ids), -1)
+    # A model's stock phrases are boilerplate too. A longer list links nothing that the shorter one did not.
+    matches = find_pairs(sieve.rows["text"], settings, known, keep=sieve.keep, learn=True)
     while True:
-        pairs = find_pairs(sieve.rows["text"], settings, known, keep=sieve.keep).pairs
-        edges = crossing(clusters.pair_edges(pairs), splits)
+        edges = crossing(clusters.pair_edges(matches.pairs), splits)
         strong, weak = np.take_along_axis(edges, weakness[edges].argsort(axis=0), axis=0)
         if not new[weak].any():
             break
         others[weak] = strong
         sieve.reject(new & np.isin(np.arange(len(new)), weak), "leak", duplicate_of=ids.take(others))
-    _join_clusters(sieve, pairs)
-    return pairs
+        matches = find_pairs(sieve.rows["text"], settings, matches.boilerplate, keep=sieve.keep)
+    _join_clusters(sieve, matches.pairs)
+    return matches
 
 
 def _join_clusters(sieve: Sieve, pairs: pa.Table) -> None:

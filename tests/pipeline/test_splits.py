@@ -92,7 +92,7 @@ def test_held_out_families_are_in_test_only_and_name_the_tracks(project):
     }
     assert tracks["news", "alpha", "paraphrase"] == tracks["news", None, None] == "seen"
     assert tracks["news", "beta", "paraphrase"] == "unseen_generator"
-    assert tracks["news", "alpha", "style"] == "unseen_rewriter"
+    assert tracks["news", "alpha", "style"] == tracks["news", None, "simplify"] == "unseen_rewriter"
     assert tracks["essays", "beta", "style"] == "unseen_source+unseen_generator+unseen_rewriter"
     assert project.column("SELECT DISTINCT track FROM texts WHERE split <> 'test'") == [None]
 

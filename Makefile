@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test lint
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+demo: install
+	test -f demo/corpus.toml || $(BIN)/corpus init demo
+	cd demo && $(BIN)/corpus build
+	cd demo && { test -d releases/v1 || $(BIN)/corpus freeze v1 --complete-groups; } && $(BIN)/corpus verify v1
+	@echo
+	@echo "The release is in demo/releases/v1. Try next:"
+	@echo "  source .venv/bin/activate && cd demo"
+	@echo "  corpus show $$(cd demo && $(BIN)/corpus sql --csv "SELECT min(group_id) FROM texts WHERE provenance = 'rewritten_ai'" | tail -n 1 | tr -d '\r')"
+	@echo "  corpus sql \"SELECT split, provenance, count(*) FROM texts GROUP BY ALL ORDER BY ALL\""
+	@echo "  corpus report"
+	@echo "  python -c \"import corpus; print(corpus.load('releases/v1', 'train'))\""
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
