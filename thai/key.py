@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from corpus.thai.characters import PLAIN_FORMS
-from corpus.thai.points import Array, kernel
+from corpus.thai.points import Array, kernel, wide
 
 CODE_POINTS = 0x110000
 
@@ -128,7 +128,7 @@ def fold(data: Array, table: Array, key: Array, length: int) -> int:
 
 @kernel
 def _key_lengths(data: Array, table: Array, key: Array, lengths: Array) -> Array:
-    length = at = np.int64(0)
+    length = at = wide(0)
     for character in range(len(lengths)):
         end = at + 1 if data[at] < 128 else decode(data, at)[1]
         lengths[character] = length = fold(data[at:end], table, key, length)

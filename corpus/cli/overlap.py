@@ -1,10 +1,12 @@
 """`corpus overlap`: near duplicates and excerpts between any two data sets."""
 
+import re
 from typing import Annotated, Any
 
 import typer
 
 from corpus.cli.output import Json, note, print_json, print_table, say
+from corpus.errors import InputError
 
 app = typer.Typer()
 
@@ -23,7 +25,7 @@ def overlap(
     paraphrase_model: Annotated[
         str | None, typer.Option(help="Also match by meaning, with this sentence-embedding model.")
     ] = None,
-    paraphrase_cosine: Annotated[float, typer.Option(min=0.01, max=1, help="How close in meaning.")] = 0.9,
+    paraphrase_cosine: Annotated[float, typer.Option(min=0.01, max=1, help="How close in meaning.")] = 0.95,
     a_column: _Column = None,
     b_column: _Column = None,
     encoding: Annotated[str, typer.Option(help="The encoding of the files.")] = "utf-8",
@@ -33,13 +35,21 @@ def overlap(
     as_json: Json = False,
 ) -> None:
     """Find near duplicates and excerpts between two data sets. Exits 1 if there are any."""
-    from corpus.recipe import Similarity
-    from corpus.releases import overlap as api
+    from pydantic import ValidationError
 
-    settings = Similarity(
-        containment=containment, paraphrase_model=paraphrase_model, paraphrase_cosine=paraphrase_cosine
-    )
-    found = api.overlap(api.read_side(a, a_column, encoding), api.read_side(b, b_column, encoding), settings)
+    from corpus.recipe import Similarity
+    from corpus.releases.overlap import overlap as find_overlap
+
+    try:
+        settings = Similarity(
+            containment=containment, paraphrase_model=paraphrase_model, paraphrase_cosine=paraphrase_cosine
+        )
+        sides = _read(a, a_column, "--a-column", encoding), _read(b, b_column, "--b-column", encoding)
+    except ValidationError as error:
+        raise InputError(
+            f"An option is wrong: {error.errors()[0]['msg'].removeprefix('Value error, ')}"
+        ) from error
+    found = find_overlap(*sides, settings)
     summary = found.summary()
     if as_json:
         print_json({"summary": summary, "pairs": list(found.details(limit))})
@@ -54,6 +64,19 @@ def overlap(
                 f"{side.name}: {side.unread:,} rows are empty, unreadable or repeats, and were not compared."
             )
     raise typer.Exit(1 if summary["pairs"] else 0)
+
+
+def _read(path: str, column: str | None, option: str, encoding: str) -> Any:
+    """A source's errors give their mends as keys of a recipe, which are options here."""
+    from corpus.releases.overlap import read_side
+
+    try:
+        return read_side(path, column, encoding)
+    except InputError as error:
+        message = re.sub(r'columns = \{ text = (".*?") \}', rf"{option} \1", str(error))
+        raise InputError(
+            message.removeprefix(f'source "{path}": ').replace('encoding = "', '--encoding "')
+        ) from error
 
 
 def _print_pair(pair: dict[str, Any]) -> None:

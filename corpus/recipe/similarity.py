@@ -15,4 +15,4 @@ class Similarity(Section):
     #: A sentence-embedding model, by hub name or folder. Naming one turns the paraphrase check on.
     paraphrase_model: str | None = None
     paraphrase_revision: str | None = None
-    paraphrase_cosine: float = Field(default=0.9, gt=0, le=1)
+    paraphrase_cosine: float = Field(default=0.95, gt=0, le=1)

@@ -80,7 +80,7 @@ def only_boilerplate(sketches: Sketches, ranks: Array, boilerplate: Boilerplate)
     marks = held(set_of(boilerplate.hashes(sketches.texts.shingle)), sketches.probes.ravel())
     listed = marks.reshape(sketches.probes.shape).sum(axis=1)[sketches.positions[ranks]]
     probes = np.minimum(sketches.sizes[ranks], sketches.rule.probes)
-    return ranks[listed > (1 - sketches.rule.own_containment / 2) * probes]
+    return np.asarray(ranks[listed > (1 - sketches.rule.own_containment / 2) * probes])
 
 
 def _repeated(hashes: Array, times: int) -> Array:

@@ -182,7 +182,7 @@ def look_up(index: Index, hashes: Array, rank: int, found: Array) -> Array:
     for prefix in found[:passed]:
         cell = _cell(bands, prefix)
         # Each cell that is set before this one has at least one entry, and most have just one.
-        low = starts[cell >> 6] + _count_bits(bits[cell >> 6] & ~(-1 << (cell & 63)))
+        low = starts[cell >> 6] + _count_bits(bits[cell >> 6] & ~(-1 << (cell & 63)))  # type: ignore[call-arg]
         if entries[low] < prefix:
             high = np.int64(starts[(cell >> 6) + 1])
             while low < high:

@@ -12,7 +12,7 @@ from corpus.splits.boilerplate import Boilerplate
 from corpus.splits.index import Index, Postings, hubs_of, index_of, look_up
 from corpus.splits.shingles import holds, in_parallel, make_set, read_hashes, set_of, set_size
 from corpus.splits.sketches import Sketches, at_least, hits_needed, longest
-from corpus.thai.points import Array, kernel
+from corpus.thai.points import Array, kernel, wide
 
 #: A text with more candidates than this keeps only the pairs that connect something new.
 CROWD = 48
@@ -20,7 +20,7 @@ CROWD = 48
 
 class _Search(NamedTuple):
     sketches: Sketches
-    index: Index
+    shorter: Index  # of the texts that are looked for
     ignored: Array  # the set of boilerplate hashes
 
 
@@ -50,7 +50,8 @@ def find_links(
     """
     ignored = boilerplate.hashes(sketches.texts.shingle)
     search = _Search(sketches, index_of(postings, ignored), set_of(ignored))
-    nothing = _Forest(*np.empty((3, 0), np.int32), sink=-1)
+    none = np.empty(0, np.int32)
+    nothing = _Forest(none, none, none, -1)
     parts = in_parallel(
         lambda start, stop: _scan(search, ranks[start:stop], nothing), sketches.texts.lengths[ranks]
     )
@@ -61,8 +62,8 @@ def find_links(
 
 def _span(search: _Search, crowded: Array, links: Array, cover: bool) -> Array:
     """The second pass: links of the `crowded` ranks that connect what `links` do not."""
-    count, hubs = len(search.sketches.sizes), hubs_of(search.index, CROWD)
-    parents, skips = np.arange(count + 1, dtype=np.int32), np.zeros(len(search.index.entries), np.int32)
+    count, hubs = len(search.sketches.sizes), hubs_of(search.shorter, CROWD)
+    parents, skips = np.arange(count + 1, dtype=np.int32), np.zeros(len(search.shorter.entries), np.int32)
     forest = _Forest(parents, skips, hubs, count if cover else -1)
     _join_all(forest, links)
     # Loose copies may match their original and not one another. Unless it comes first, all pairs are tried.
@@ -189,21 +190,23 @@ def _open_lists(index: Index, hashes: Array, rank: int, room: _Room) -> tuple[Ar
 @kernel
 def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
     """The rows of `find_links`. In the first pass, a crowded text gives one row, whose first rank is -1."""
-    texts, index, second_pass = search.sketches.texts, search.index, len(forest.parents) > 0
-    total = ranks.max() + 1 if len(ranks) else 0
-    most = longest(texts, np.int64(0), total)
+    texts, index, second_pass = search.sketches.texts, search.shorter, len(forest.parents) > 0
+    total = wide(0)
+    for rank in ranks:  # loading a kernel that calls `ranks.max()` imports scipy.linalg
+        total = max(total, rank + 1)
+    most = longest(texts, wide(0), total)
     own, other = _make_room(most), _make_room(most)
     hits, touched, candidates = (
         np.zeros(total, np.int16),
         np.empty(total, np.int32),
         np.empty(total + 1, np.int64),
     )
-    links = [np.int64(0) for _ in range(0)]
+    links = [wide(0) for _ in range(0)]  # how numba is told the type of an empty list
     for rank in ranks:
         hashes = read_hashes(texts, rank, own.key, own.hashes)
         cursors, prefixes = _open_lists(index, hashes, rank, other)
-        members, size, waiting = own.space[:0], np.int64(0), 0
-        step, done = np.int64(4 if second_pass else CROWD), False
+        members, size, waiting = own.space[:0], wide(0), 0
+        step, done = wide(4 if second_pass else CROWD), False
         if second_pass and 0 <= forest.hubs[rank] < rank:
             members, size = make_set(hashes, own.space)
             candidates[0] = forest.hubs[rank]
@@ -212,9 +215,9 @@ def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
             reached, done = _count_hits(index, forest, rank, cursors, prefixes, step, hits, touched)
             step *= 2
             for at in range(reached):
-                shorter = np.int64(touched[at])
+                shorter = wide(touched[at])
                 if hits[shorter] >= index.needed[shorter] and (second_pass or waiting <= CROWD):
-                    if not size:
+                    if not size:  # most texts never need their set
                         members, size = make_set(hashes, own.space)
                     candidates[waiting] = shorter
                     waiting += _is_candidate(search, shorter, members)

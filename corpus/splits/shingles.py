@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from numba import carray, types
+from numba import types
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 
 from corpus.thai.key import CODE_POINTS, decode, fold, folding_table
-from corpus.thai.points import Array, kernel
+from corpus.thai.points import Array, kernel, wide
 
 Result = TypeVar("Result")
 
@@ -78,7 +79,7 @@ def in_parallel(work: Callable[[int, int], Result], lengths: Array) -> list[Resu
         return list(pool.map(lambda span: work(*span), pairwise(edges)))
 
 
-@intrinsic  # type: ignore[untyped-decorator, unused-ignore]
+@intrinsic
 def _pointer(typing_context: Any, address: Any) -> Any:
     pointer = types.CPointer(types.uint8)
     return pointer(address), lambda context, builder, _, values: builder.inttoptr(
@@ -88,12 +89,12 @@ def _pointer(typing_context: Any, address: Any) -> Any:
 
 @kernel
 def read_bytes(texts: Texts, row: int) -> Any:
-    return carray(_pointer(texts.addresses[row]), texts.lengths[row])
+    return carray(_pointer(texts.addresses[row]), texts.lengths[row])  # type: ignore[call-arg]
 
 
 @kernel
 def read_key(texts: Texts, row: int, key: Array) -> int:
-    return fold(read_bytes(texts, row), texts.table, key, np.int64(0))
+    return fold(read_bytes(texts, row), texts.table, key, wide(0))
 
 
 @kernel

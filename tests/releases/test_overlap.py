@@ -72,11 +72,18 @@ def test_rows_that_share_an_id_are_all_compared():
     assert overlap("train.jsonl", "twice.jsonl").summary()["b"]["matched"] == 2
 
 
-@pytest.mark.parametrize("arguments", [["nowhere.jsonl"], ["test.jsonl", "--b-column", "nowhere"]])
-def test_bad_input_exits_2_and_is_named(cli, arguments):
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["nowhere.jsonl"], "nowhere.jsonl"),
+        (["test.jsonl", "--b-column", "txt"], 'Set --b-column "'),
+        (["test.jsonl", "--encoding", "klingon"], "klingon"),
+    ],
+)
+def test_bad_input_exits_2_and_is_named(cli, arguments, named):
     code, _, err = cli("overlap", "train.jsonl", *arguments)
     assert code == 2
-    assert "nowhere" in err
+    assert named in err
 
 
 def test_ids_cannot_drive_the_terminal(cli):
