@@ -59,7 +59,7 @@ def _catalog_texts() -> Any:
     from corpus.catalog import connect
 
     with connect(notify=note) as connection:
-        table: Any = connection.execute("SELECT text FROM texts ORDER BY id").to_arrow_table()
+        table: Any = connection.sql("SELECT text FROM texts ORDER BY id").to_arrow_table()
     return table["text"]
 
 
