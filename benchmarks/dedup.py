@@ -178,6 +178,8 @@ def main():
             "rensa": partial(with_rensa, shingles=shingles),
             "datasketch": partial(with_datasketch, shingles=shingles),
         }
+        if shingles is five_words:
+            arms["rensa, 16 letters"] = partial(with_rensa, shingles=sixteen_letters)
         for arm in arms.values():
             arm(texts[:1000])
         compare(

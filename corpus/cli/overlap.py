@@ -74,9 +74,8 @@ def _read(path: str, column: str | None, option: str, encoding: str) -> Any:
         return read_side(path, column, encoding)
     except InputError as error:
         message = re.sub(r'columns = \{ text = (".*?") \}', rf"{option} \1", str(error))
-        raise InputError(
-            message.removeprefix(f'source "{path}": ').replace('encoding = "', '--encoding "')
-        ) from error
+        message = message.replace('encoding = "', '--encoding "').replace("to the recipe", "to this folder")
+        raise InputError(message.removeprefix(f'source "{path}": ')) from error
 
 
 def _print_pair(pair: dict[str, Any]) -> None:
