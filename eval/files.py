@@ -1,15 +1,14 @@
-"""Writing files whole, and reading the versioned JSON ones."""
+"""Versioned JSON files."""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from corpus.errors import InputError
+from corpus.files import replacing as replacing
+from corpus.files import write_text
 
 
 class Record(BaseModel):
@@ -19,25 +18,6 @@ class Record(BaseModel):
 
 
 R = TypeVar("R", bound=Record)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block succeeds."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
 
 
 def write_record(path: Path, record: Record) -> None:

@@ -9,7 +9,8 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from corpus.errors import InputError
-from corpus.eval.files import Record, read_record, replacing, write_record
+from corpus.eval.files import Record, read_record, write_record
+from corpus.files import replacing
 
 SENTENCE_SCORES: Final = "sentence_scores"
 WRITABLE: Final = (".parquet", ".jsonl", ".json", ".csv")

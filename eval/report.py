@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from corpus.eval import tables
-from corpus.eval.files import write_text
 from corpus.eval.groups import EDIT_BANDS
 from corpus.eval.results import Evaluation, Gate, Rate
+from corpus.files import write_text
 from corpus.reports.axes import Axis
 from corpus.reports.page import (
     Block,

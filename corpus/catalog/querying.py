@@ -1,5 +1,6 @@
 """Analysts' questions: any SQL, and one group with its edits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,28 @@ def read_group(connection: Connection, group_id: str) -> dict[str, Any]:
     )
     rejections = run(connection, "FROM rejections WHERE coalesce(group_id, source_id) = ?", [group_id])
     return {"group_id": group_id, "texts": texts.records(), "rejections": rejections.records()}
+
+
+def marked(row: dict[str, Any], parent: str) -> Iterator[tuple[str, str]]:
+    """A text of `read_group` in pieces, each `kept`, `removed` from its parent, or `added`."""
+    text, position = row["text"], 0
+    for span in row["spans"]:
+        pieces = {
+            "kept": text[position : span["text_start"]],
+            "removed": parent[span["parent_start"] : span["parent_end"]],
+            "added": text[span["text_start"] : span["text_end"]],
+        }
+        yield from ((change, piece) for change, piece in pieces.items() if piece)
+        position = span["text_end"]
+    yield "kept", text[position:]
+
+
+def describe(row: dict[str, Any]) -> str:
+    """Who made a text, and how long it is and how far from its parent."""
+    ratio = None if row["edit_ratio"] is None else f"edit ratio {row['edit_ratio']:.2f}"
+    return " · ".join(
+        filter(None, (row["id"], row["rewriter"] or row["generator"], ratio, f"{row['words']} words"))
+    )
 
 
 def run(connection: Connection, query: str, parameters: Any = None) -> Result:

@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from corpus.cli import auditing, building, detectors, evaluation, overlap, querying, releasing, tokens
+from corpus.cli import (
+    auditing,
+    building,
+    detectors,
+    evaluation,
+    overlap,
+    querying,
+    releasing,
+    reporting,
+    tokens,
+)
 from corpus.cli.output import note
 from corpus.errors import CorpusError
 
@@ -15,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (building, querying, auditing, releasing, overlap, tokens, detectors, evaluation):
+for module in (building, querying, auditing, reporting, releasing, overlap, tokens, detectors, evaluation):
     app.add_typer(module.app)
 
 

@@ -12,6 +12,8 @@ from corpus.cli.output import Json, note, out, plain, print_json, print_table
 
 app = typer.Typer()
 _TABLE_ROWS = 200
+# The brackets keep the edits visible where there is no colour.
+_MARKS = {"kept": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
@@ -81,21 +83,10 @@ def show(
 
 
 def _node(row: dict[str, Any], parent: str) -> Text:
-    ratio = None if row["edit_ratio"] is None else f"edit ratio {row['edit_ratio']:.2f}"
-    parts = (
-        row["provenance"],
-        row["id"],
-        row["rewriter"] or row["generator"],
-        ratio,
-        f"{row['words']} words",
-    )
-    node, text, position = Text(plain(" · ".join(filter(None, parts))) + "\n"), row["text"], 0
-    node.stylize("bold cyan")
-    for span in row["spans"]:
-        node.append(plain(text[position : span["text_start"]]))
-        old, position = parent[span["parent_start"] : span["parent_end"]], span["text_end"]
-        new = text[span["text_start"] : position]
-        # The brackets keep the edits visible where there is no colour.
-        node.append(old and f"[-{plain(old)}-]", "red")
-        node.append(new and f"{{+{plain(new)}+}}", "green")
-    return node.append(plain(text[position:]) + "\n")
+    from corpus.catalog.querying import describe, marked
+
+    node = Text.assemble((plain(f"{row['provenance']} · {describe(row)}\n"), "bold cyan"))
+    for change, piece in marked(row, parent):
+        form, style = _MARKS[change]
+        node.append(form.format(plain(piece)), style)
+    return node.append("\n")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from corpus.recipe.section import Name, Section
+from corpus.recipe.section import Name, Options, Section
 
 ENGINES = ("auto", "vllm", "server", "transformers")
 #: Engine options that change what a model writes. The others only change how fast.
@@ -37,7 +37,7 @@ class Model(Section):
     engine: str = "auto"
     revision: str | None = None
     kind: Literal["chat", "base", "seq2seq"] = "chat"
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
     url: str | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     concurrency: int = Field(default=64, gt=0)
@@ -64,15 +64,6 @@ class Model(Section):
         if parts.username or parts.password or parts.query:
             raise ValueError("the recipe is published with each release: move the key to api_key_env")
         return url
-
-    @field_validator("options")
-    @classmethod
-    def _hold_no_secret(cls, options: dict[str, Any]) -> dict[str, Any]:
-        for key in options.keys() & {"api_key", "token", "hf_token", "default_headers", "extra_headers"}:
-            raise ValueError(
-                f'the recipe is published with each release: remove "{key}", and use api_key_env or HF_TOKEN'
-            )
-        return options
 
     @model_validator(mode="after")
     def _engine_fits(self) -> Self:
@@ -125,7 +116,7 @@ class Rewriter(Step):
     scope: Literal["sentences", "text"] = "sentences"
     pivots: OneOrMore[str] = ()
     translators: OneOrMore[str] = ()
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
 
     @property
     def family_name(self) -> str:

@@ -1,10 +1,23 @@
 """What every table of a recipe has in common."""
 
 import unicodedata
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
+_SECRETS = {"api_key", "token", "hf_token", "use_auth_token", "password", "storage_options", "extra_headers"}
+
+
+def _without_secrets(options: dict[str, Any]) -> dict[str, Any]:
+    for key in options.keys() & _SECRETS:
+        raise ValueError(
+            f'the recipe is published with each release: remove "{key}", '
+            "and use an environment variable (HF_TOKEN, or a model's api_key_env)"
+        )
+    return options
+
+
+Options = Annotated[dict[str, Any], AfterValidator(_without_secrets)]
 Name = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

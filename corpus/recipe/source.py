@@ -6,7 +6,7 @@ import webencodings
 from pydantic import Field, field_validator, model_validator
 
 from corpus.recipe.generation import OneOrMore
-from corpus.recipe.section import Name, Section, Shares
+from corpus.recipe.section import Name, Options, Section, Shares
 
 Provenance = Literal["human", "ai_edited_human", "raw_ai", "rewritten_ai"]
 Format = Literal["raid", "mage", "detectrl", "detectrl-x", "m4", "coling", "hc3", "beemo", "pan"]
@@ -30,7 +30,7 @@ class Source(Section):
     revision: str | None = None
     config: str | None = None
     split: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
 
     kind: Kind | None = None
     sheet: str | None = None
@@ -74,16 +74,6 @@ class Source(Section):
         if webencodings.lookup(label) is None:
             raise ValueError(f'"{label}" is no encoding. Use a name such as "windows-874" or "windows-1252"')
         return label
-
-    @field_validator("options")
-    @classmethod
-    def _hold_no_secret(cls, options: dict[str, Any]) -> dict[str, Any]:
-        for key in options.keys() & {"token", "use_auth_token", "api_key", "password", "storage_options"}:
-            raise ValueError(
-                f'the recipe is published with each release: remove "{key}", '
-                "and use an environment variable such as HF_TOKEN"
-            )
-        return options
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -68,7 +68,25 @@ class Figures:
     figures: Sequence[Figure]
 
 
-Block = Paragraph | Cards | Table | Figures
+@dataclass(frozen=True)
+class Passage:
+    heading: str
+    detail: str
+    #: The text in pieces, each `kept`, `added` or `removed`.
+    pieces: Sequence[tuple[str, str]]
+    language: str
+
+
+@dataclass(frozen=True)
+class Passages:
+    """Texts side by side, with their edits marked."""
+
+    kind: ClassVar = "passages"
+    title: str
+    passages: Sequence[Passage]
+
+
+Block = Paragraph | Cards | Table | Figures | Passages
 
 
 @dataclass(frozen=True)
