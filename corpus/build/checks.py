@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from corpus.build.intake import excluded_sources
 from corpus.errors import InputError
 from corpus.gates.sieve import Sieve, among
 from corpus.plan.crew import Crew
@@ -15,7 +14,8 @@ _NOTHING = "hold_out in [splits] leaves nothing to train on"
 
 
 def check_sources(recipe: Recipe) -> None:
-    for source in (*recipe.sources, *excluded_sources(recipe)):
+    """Before the long reads. The first source is read next, and then tells its own mistakes."""
+    for source in recipe.sources[1:]:
         check_source(source, recipe)
     _check_known("sources", recipe.splits.hold_out.sources, (source.family_name for source in recipe.sources))
 

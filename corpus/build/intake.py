@@ -1,5 +1,7 @@
 """Reading a recipe's sources into one table, behind the frozen rows."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,7 @@ from corpus.gates.admission import admit
 from corpus.gates.sieve import Mask, Sieve, among, mask
 from corpus.recipe import Recipe, Source
 from corpus.sources import read_source
+from corpus.sources.references import read_references
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
 
@@ -29,12 +32,10 @@ class Intake:
 def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
     progress.stage("Reading sources", len(recipe.sources))
     admitted, inputs, origins = [], [], {}
-    for source in recipe.sources:
-        found = read_source(source, recipe)
-        admitted.append(admit(found.rows, source, recipe))
-        admitted[-1].rejections.append(found.rejections)
-        inputs += [table.select(["source", "source_id"]) for table in (found.rows, found.rejections)]
-        origins[source.name] = found.origin | {"rows_read": found.read}
+    for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe), strict=True):
+        admitted.append(rows)
+        inputs.append(ids)
+        origins[source.name] = origin
         progress.update(len(admitted))
     sieve = Sieve(frozen)
     sieve.extend(*admitted)
@@ -45,21 +46,26 @@ def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
     return Intake(sieve, is_frozen, absent, pa.concat_tables(inputs), origins)
 
 
+def _admitted(recipe: Recipe) -> Iterator[tuple[Sieve, pa.Table, dict[str, Any]]]:
+    """Each source's rows, the ids that it gave, and where they came from."""
+
+    def read(source: Source) -> tuple[Sieve, pa.Table, dict[str, Any]]:
+        found = read_source(source, recipe)
+        sieve = admit(found.rows, source, recipe)
+        sieve.rejections.append(found.rejections)
+        inputs = [table.select(["source", "source_id"]) for table in (found.rows, found.rejections)]
+        return sieve, pa.concat_tables(inputs), found.origin | {"rows_read": found.read}
+
+    # Small files leave cores idle, so two are read at once. A user's reader or a stream may not bear that.
+    if len(recipe.sources) == 1 or not all(source.path for source in recipe.sources):
+        yield from map(read, recipe.sources)
+        return
+    with ThreadPoolExecutor(2) as pool:
+        yield from pool.map(read, recipe.sources)
+
+
 def excluded_sources(recipe: Recipe) -> list[Source]:
-    """The entries of `exclude`, set so that every text counts whatever its labels say."""
-    sources = [
-        Source(name=entry, path=entry) if isinstance(entry, str) else entry for entry in recipe.exclude
-    ]
-    unread = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")
-    return [
-        source.model_copy(
-            update={
-                "role": "benchmark",
-                "columns": source.columns if source.format else unread | source.columns,
-            }
-        )
-        for source in sources
-    ]
+    return [Source(name=entry, path=entry) if isinstance(entry, str) else entry for entry in recipe.exclude]
 
 
 class Exclusions:
@@ -71,7 +77,7 @@ class Exclusions:
         #: For the manifest: what was checked, and how many rows matched it.
         self.record: dict[str, dict[str, Any]] = {}
         for source in excluded_sources(recipe):
-            found = read_source(source, recipe)
+            found = read_references(source, recipe)
             texts = canonical_array(found.rows["raw_text"], source.markup)
             self._references[source.name] = texts, found.rows["source_id"]
             self.record[source.name] = found.origin | {"texts": len(texts), "matched": 0, "frozen_matches": 0}

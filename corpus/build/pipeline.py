@@ -42,9 +42,9 @@ def _build(recipe: Recipe, dry_run: bool, progress: Progress) -> Summary:
     journal = Journal(recipe.folder, read_only=dry_run)
     history = read_history(recipe.folder, journal, progress.note, dry_run=dry_run)
 
+    exclusions = Exclusions(recipe)
     intake = take_in(recipe, history.frozen, progress)
     checks.check_families(intake.sieve, crew)
-    exclusions = Exclusions(recipe)
     exclusions.apply(intake.sieve, intake.sieve.keep, intake.frozen)
 
     progress.stage("Clustering and splitting")

@@ -26,7 +26,7 @@ _QUERIES = {
         SELECT provenance AS class, coalesce(rewriter_family, generator_family, source_family) AS family,
             count(*) FILTER (split = 'train') AS train, count(*) FILTER (split = 'dev') AS dev,
             count(*) FILTER (split = 'calibration') AS calibration, count(*) FILTER (split = 'test') AS test
-        FROM texts GROUP BY ALL
+        FROM texts GROUP BY class, family
         ORDER BY list_position(['human', 'ai_edited_human', 'raw_ai', 'rewritten_ai'], class), family""",
     "lengths": f"""
         WITH step AS (SELECT greatest(ceil(quantile_cont(chars, 0.98) / {_LENGTH_BINS}), 1)::INT AS width FROM texts)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corpus.cli.output import Json, note, print_entries, print_json, say
+from corpus.cli.startup import start_lean
 from corpus.errors import EngineError
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Build the corpus of corpus.toml, or resume or grow it."""
+    start_lean()
     from corpus.build import build as run
     from corpus.cli.bars import Bars
 

@@ -8,6 +8,7 @@ import typer
 
 import corpus
 from corpus.cli.output import Json, note, print_entries, print_json, say
+from corpus.cli.startup import start_lean
 
 app = typer.Typer()
 ReleaseOrCatalog = Annotated[
@@ -35,6 +36,7 @@ def freeze(
     as_json: Json = False,
 ) -> None:
     """Write a verified release to releases/NAME."""
+    start_lean()
     release = corpus.freeze(
         name,
         accept_shortcuts=accept_shortcuts,
@@ -52,6 +54,7 @@ def freeze(
 @app.command()
 def verify(release: ReleaseOrCatalog = None, as_json: Json = False) -> None:
     """Prove the invariants from the stored rows."""
+    start_lean()
     from corpus.releases.verification import INVARIANTS
 
     result = corpus.verify(release)
@@ -80,6 +83,7 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Compare two releases. Exits 1 if a row that they share has moved or changed."""
+    start_lean()
     found = corpus.diff(old, new)
     if as_json:
         print_json(found)

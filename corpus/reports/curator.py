@@ -38,7 +38,7 @@ def write_report(out: str | Path = "report.html", folder: str | Path = ".") -> P
         ),
         Section("Sample groups", [_group(texts) for texts in found["samples"]]),
     ]
-    subtitle = f"{len(evidence.rows):,} texts in {audit['groups']['groups']:,} groups, from {len(found['funnel'])} sources"
+    subtitle = f"{len(evidence.rows):,} texts in {audit['groups']['groups']:,} groups"
     write_text(Path(out), render_page(f"Corpus report: {Path(folder).resolve().name}", subtitle, sections))
     return Path(out)
 

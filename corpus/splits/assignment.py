@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +12,7 @@ from corpus.gates.sieve import Indices, Mask, positions
 from corpus.recipe import Recipe
 from corpus.records import SPLITS, digest, with_columns
 from corpus.splits.holdouts import of_held_out_machine
+from corpus.thai.points import kernel
 
 TEST = SPLITS.index("test")
 #: How far from its share a split may be, and the share of a stratum above which one cluster can force that.
@@ -66,14 +66,14 @@ def _most_used(rows: pa.Table, clusters: Indices, count: int, used: Mapping[str,
     return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
 
 
-@numba.njit(cache=True)
+@kernel
 def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares: Any, totals: Any) -> None:
     """Choose for each cluster that has no split yet.
 
     A cluster with stored replies is counted at its turn and not beforehand. An interrupted build, which has
     tied some clusters to the splits that this gave them, therefore gets the same answer again.
     """
-    counts = np.zeros(shares.shape)
+    counts, placed = np.zeros(shares.shape), np.zeros(len(shares))
     for cluster in order:
         cells = range(starts[cluster], starts[cluster + 1])
         if chosen[cluster] < 0:
@@ -82,13 +82,14 @@ def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares:
                 need = 0.0
                 for cell in cells:
                     stratum, size = strata[cell], sizes[cell]
-                    lack = shares[stratum, split] * (counts[stratum].sum() + size) - counts[stratum, split]
+                    lack = shares[stratum, split] * (placed[stratum] + size) - counts[stratum, split]
                     # A source keeps out of a split that it has no share in, unless a link leaves no choice.
                     need += lack * size / totals[stratum] if shares[stratum, split] else -1e9 * size
                 if need > best:
                     best, chosen[cluster] = need, split
         for cell in cells:
             counts[strata[cell], chosen[cluster]] += sizes[cell]
+            placed[strata[cell]] += sizes[cell]
 
 
 def uneven_strata(rows: pa.Table, recipe: Recipe) -> list[dict[str, Any]]:
