@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -24,7 +25,21 @@ _BATCH_BYTES = 1 << 19
 
 
 def kernel(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
+    compiled: Any = numba.njit(cache=True, nogil=True)(function)
+    with suppress(AttributeError, ImportError):  # these names are numba's own; without them it is only slower
+        from numba.core.runtime import rtsys
+
+        cache, initialize = compiled._cache, rtsys.initialize
+        load, guard = cache._load_overload, cache._guard_against_spurious_io_errors
+
+        def load_without_compiler(signature: Any, context: Any) -> Any:
+            """Numba sets up its whole compiler before it reads the cache, which costs every command 0.3 s."""
+            initialize(context)
+            with guard():
+                return load(signature, context)
+
+        cache.load_overload = load_without_compiler
+    return cast(_Function, compiled)
 
 
 def to_points(text: str) -> Array:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from corpus.cli.output import Json, note, print_json, print_table, say
+from corpus.cli.startup import start_lean
 from corpus.errors import InputError
 
 app = typer.Typer()
@@ -35,6 +36,7 @@ def overlap(
     as_json: Json = False,
 ) -> None:
     """Find near duplicates and excerpts between two data sets. Exits 1 if there are any."""
+    start_lean()
     from pydantic import ValidationError
 
     from corpus.recipe import Similarity

@@ -1,7 +1,6 @@
 """Near duplicates and excerpts between any two data sets."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,18 +8,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.errors import InputError
 from corpus.recipe import Recipe, Similarity, Source
 from corpus.records import SPLITS
 from corpus.releases.folder import MANIFEST, RELEASES, open_release
-from corpus.sources import SourceRows, read_source
+from corpus.sources.references import read_references
 from corpus.splits.passages import matching_passages
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
 from corpus.thai.points import Span
 
-#: Only text is compared, so nothing in these columns may refuse a file.
-_UNREAD = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")
 _PAIRS_AT_ONCE = 1024
 
 
@@ -79,26 +75,13 @@ def read_side(path: str | Path, text_column: str | None = None, encoding: str = 
         release = open_release(path)
         rows = pa.concat_tables(release.read(split, ["id", "split", "text"]) for split in SPLITS)
         return Side(str(path), rows.set_column(2, "text", canonical_array(rows["text"])))
-    columns = _UNREAD | ({"text": text_column} if text_column else {})
-    found = _read_file(str(path), columns, encoding)
+    columns = {"text": text_column} if text_column else {}
+    source = Source(name=str(path) or ".", path=str(path), columns=columns, encoding=encoding)
+    found = read_references(source, Recipe(sources=(source,)))
     ids, texts = found.rows["source_id"], canonical_array(found.rows["text"])
     return Side(
         str(path), pa.table({"id": ids, "split": found.rows["split"], "text": texts}), len(found.rejections)
     )
-
-
-def _read_file(path: str, columns: dict[str, str], encoding: str) -> SourceRows:
-    """A build drops different texts that share an id. An audit must see them, so they go by their hashes."""
-
-    def read(columns: dict[str, str]) -> SourceRows:
-        source = Source(name=path or ".", path=path, role="benchmark", columns=columns, encoding=encoding)
-        return read_source(source, Recipe(sources=(source,)))
-
-    with suppress(InputError):  # if the ids were not the cause, the second reading raises it again
-        found = read(columns)
-        if "id_conflict" not in found.rejections["reason"].unique().to_pylist():
-            return found
-    return read(columns | {"id": ""})
 
 
 def _take(rows: pa.Table, numbers: pa.ChunkedArray) -> list[dict[str, Any]]:
