@@ -18,7 +18,7 @@ from corpus.models.loading import open_detector
 from corpus.models.manifest import Manifest, check_free, new_folder, seal
 from corpus.models.scoring import predict_all
 from corpus.releases import Release, open_release
-from corpus.statistics import Floats
+from corpus.statistics import Floats, Integers
 
 STACK: Final = "stack.json"
 
@@ -29,21 +29,45 @@ class Member(Record):
     local: bool
     ai_label: str | None
     model_hash: str
-    mean: float
-    spread: float
+
+
+class Blend(Record):
+    """From a column of scores for each member to one log-odds. A row with a NaN gives NaN."""
+
+    means: tuple[float, ...]
+    spreads: tuple[float, ...]
+    #: For each member's standard score, and then for the distance between each pair of them.
+    weights: tuple[float, ...] = ()
+    intercept: float = 0.0
+
+    def features(self, scores: Floats) -> Floats:
+        standard = ((scores - self.means) / self.spreads).T
+        return np.column_stack([*standard, *(abs(one - other) for one, other in combinations(standard, 2))])
+
+    def apply(self, scores: Floats) -> Floats:
+        return self.features(scores) @ self.weights + self.intercept
 
 
 class Stack(Record):
     format_version: int = 1
     members: tuple[Member, ...]
-    #: For each member's standard score, and then for the distance between each pair of them.
-    weights: tuple[float, ...]
-    intercept: float
+    blend: Blend
 
 
-def features(scores: Floats, members: Sequence[Member]) -> Floats:
-    standard = ((scores - [m.mean for m in members]) / [m.spread for m in members]).T
-    return np.column_stack([*standard, *(abs(first - second) for first, second in combinations(standard, 2))])
+def fit_blend(scores: Floats, labels: Integers) -> Blend:
+    from sklearn.linear_model import LogisticRegression
+
+    read = np.isfinite(scores).all(axis=1)
+    scores, labels = scores[read], labels[read]
+    if constant := [str(place + 1) for place in np.flatnonzero(np.ptp(scores, axis=0) == 0)]:
+        raise InputError(
+            f"Member {', '.join(constant)} gives every dev text one score. Leave it out of the stack."
+        )
+    scale = Blend(means=tuple(scores.mean(axis=0)), spreads=tuple(scores.std(axis=0)))
+    fit = LogisticRegression(class_weight="balanced").fit(scale.features(scores), labels)
+    return scale.model_copy(
+        update={"weights": tuple(fit.coef_[0].tolist()), "intercept": float(fit.intercept_[0])}
+    )
 
 
 @dataclass(frozen=True)
@@ -59,9 +83,7 @@ class StackDetector:
 
     def predict(self, texts: Sequence[str]) -> Outputs:
         scores = np.column_stack([detector.predict(texts).scores for detector in self.detectors])
-        return Outputs.of_log_odds(
-            features(scores, self.stack.members) @ self.stack.weights + self.stack.intercept
-        )
+        return Outputs.of_log_odds(self.stack.blend.apply(scores))
 
 
 def fit_stack(
@@ -72,8 +94,6 @@ def fit_stack(
     progress: Progress = silent,
 ) -> Manifest:
     """Fit on the `origin` labels of `dev`. The stack names its members and their hashes, and copies none."""
-    from sklearn.linear_model import LogisticRegression
-
     from corpus.models.rows import read_rows
     from corpus.models.training import describe
 
@@ -84,35 +104,17 @@ def fit_stack(
     dev = read_rows(release, "dev", Config(base="stack"))
     detectors = [open_detector(model, ai_label) for model in models]
     scores = np.column_stack([predict_all(each, dev.table["text"], progress)["score"] for each in detectors])
-    read = np.isfinite(scores).all(axis=1)
-    members = [
-        _member(*parts, out, ai_label) for parts in zip(models, detectors, scores[read].T, strict=True)
-    ]
-    fit = LogisticRegression(class_weight="balanced").fit(features(scores[read], members), dev.labels[read])
+    members = tuple(_member(*pair, out, ai_label) for pair in zip(models, detectors, strict=True))
+    record = describe(release) | {"dev_rows": dev.counts}
     with new_folder(out) as folder:
-        write_record(
-            folder / STACK,
-            Stack(members=tuple(members), weights=tuple(fit.coef_[0]), intercept=fit.intercept_[0]),
-        )
-        return seal(
-            folder,
-            Manifest(kind="stack", labels=BINARY, training=describe(release) | {"dev_rows": dev.counts}),
-        )
+        write_record(folder / STACK, Stack(members=members, blend=fit_blend(scores, dev.labels)))
+        return seal(folder, Manifest(kind="stack", labels=BINARY, training=record))
 
 
-def _member(model: str | Path, detector: Detector, scores: Floats, out: Path, ai_label: str | None) -> Member:
-    if not scores.std() > 0:
-        raise InputError(f"{model} gives every dev text the same score. Leave it out of the stack.")
+def _member(model: str | Path, detector: Detector, out: Path, ai_label: str | None) -> Member:
     local = Path(model).is_dir()
     name = Path(os.path.relpath(Path(model).resolve(), out.resolve())).as_posix() if local else str(model)
-    return Member(
-        model=name,
-        local=local,
-        ai_label=ai_label,
-        model_hash=detector.model_hash,
-        mean=scores.mean(),
-        spread=scores.std(),
-    )
+    return Member(model=name, local=local, ai_label=ai_label, model_hash=detector.model_hash)
 
 
 def open_stack(folder: Path, manifest: Manifest) -> StackDetector:

@@ -11,7 +11,7 @@ from corpus.errors import CheckError, InputError
 from corpus.eval.predictions import read_meta
 from corpus.models import fit_stack, open_detector, predict, score
 from corpus.models.manifest import read_manifest
-from corpus.models.stack import Member, features
+from corpus.models.stack import Blend
 from corpus.models.tfidf import terms
 
 
@@ -101,5 +101,4 @@ def test_a_stack_fits_on_dev_alone_and_moves_with_its_members(
 
 
 def test_a_stack_sees_how_far_its_members_disagree():
-    member = Member(model="m", local=False, ai_label=None, model_hash="", mean=1, spread=2)
-    assert features(np.array([[5.0, -1.0]]), [member, member]).tolist() == [[2, -1, 3]]
+    assert Blend(means=(1, 1), spreads=(2, 2)).features(np.array([[5.0, -1.0]])).tolist() == [[2, -1, 3]]
