@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from corpus.splits.shingles import (
     HASH_LIMIT,
@@ -77,6 +78,7 @@ class Sketches(NamedTuple):
 
 
 def sketch(texts: Texts, rule: Rule) -> Sketches:
+    pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed and kept
     count = len(texts.lengths)
     probes = np.zeros((count, rule.probes), np.int64)
     sizes, digests, spellings = np.empty((3, count), np.int64)
