@@ -181,21 +181,27 @@ def overhead(arguments):
     from project import Project
     from standin import prose
 
-    for count, scope in ((20, "sentences"), *((arguments.groups or 3000, s) for s in ("sentences", "text"))):
+    plans = {
+        "warm-up": "text",
+        "drafts": None,
+        "four classes, by text": "text",
+        "four classes, by sentence": "sentences",
+    }
+    for name, scope in plans.items():
         with tempfile.TemporaryDirectory() as folder:
-            rows = [{"id": n, "topic": f"topic {n}", "text": prose(n, 220)} for n in range(count)]
+            count = 20 if name == "warm-up" else arguments.groups or 3000
+            rows = [{"id": n, "topic": f"topic {n}", "text": prose(n, 220, 20)} for n in range(count)]
             project, clock = Project(Path(folder)).source("made-up", rows).four_classes(log=""), Clock()
-            project.recipe["rewriters"][1]["scope"] = scope
-            start = time.perf_counter()
+            project.recipe["rewriters"] = [
+                step | {"scope": scope} for step in project.recipe["rewriters"] if scope
+            ]
             summary = project.build(progress=clock)
-            whole = time.perf_counter() - start
             made = sum(entry["texts"] - entry["human"] for entry in summary.texts)
-            # The stand-in's own time is part of both figures.
-            if count > 20:
-                print(
-                    f"paraphrase by {scope}: {made} texts, {summary.requests} requests; "
-                    f"{made / clock.seconds('Writing with'):.0f} texts/s while generating, {made / whole:.0f} in all"
-                )
+            # Planning makes the first requests. The stand-in's own time is counted too.
+            seconds = clock.seconds(("Planning", "Writing with"))
+            print(
+                f"{name}: {made} texts, {made / seconds:.0f} a second ({summary.requests / seconds:.0f} requests)"
+            )
 
 
 if __name__ == "__main__":

@@ -20,15 +20,14 @@ _THAI = [
 ]
 
 
-def prose(seed, words=80):
-    """Sentences of ten words."""
-    random = Random(seed)
-    count = max(words // 10, 1) * 5
+def prose(seed, words=80, sentence=10):
+    random, step = Random(seed), sentence // 2
+    count = max(words // sentence, 1) * step
     pairs = [
         f"{a} {b}"
         for a, b in zip(random.choices(_GLUE, k=count), random.choices(_WORDS, k=count), strict=True)
     ]
-    return " ".join(" ".join(pairs[n : n + 5]).capitalize() + "." for n in range(0, count, 5))
+    return " ".join(" ".join(pairs[n : n + step]).capitalize() + "." for n in range(0, count, step))
 
 
 def thai_prose(seed, words=80):
@@ -49,7 +48,7 @@ def answer(prompt, seed):
     """What an obedient model might say to one of the built-in prompts."""
     instruction, _, text = prompt.partition("\n")
     if asked := re.search(r"(\d+) (words|คำ)", instruction):
-        return (prose if asked[2] == "words" else thai_prose)(seed, int(asked[1]))
+        return prose(seed, int(asked[1]), 20) if asked[2] == "words" else thai_prose(seed, int(asked[1]))
     if "topic of" in instruction:
         return " ".join(prose(seed, 10).split()[:4])
     if "fewer words" in instruction:

@@ -28,11 +28,11 @@ def test_the_wheel_holds_every_file_under_one_name_and_runs_beside_a_users_own_m
     (work / "models").mkdir(parents=True)
     for own in ("models/__init__.py", "eval.py"):
         (work / own).write_text("raise SystemExit('the users own module was imported')")
-    code = f"import corpus.cli, corpus.eval, corpus.models; assert corpus.__file__.startswith({str(site)!r}); corpus.cli.main()"
+    code = "import corpus.cli, corpus.eval, corpus.models; print(corpus.__file__); corpus.cli.main()"
     for command in (["init"], ["build", "--dry-run"]):
         environment = os.environ | {"PYTHONPATH": f".{os.pathsep}{site}"}
         done = subprocess.run(
             [sys.executable, "-c", code, *command], cwd=work, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-    assert "smollm-draft" in done.stdout
+    assert "smollm-draft" in done.stdout and done.stdout.startswith(str(site))

@@ -95,11 +95,14 @@ def clean(reply: str, original: str = "") -> str:
 
 
 def _without_opening(text: str, original: str) -> str:
-    for patterns in ([_BOUNDARY], *[[_OPENINGS]] * 4, [_TITLE], [_OPENINGS, _TITLE]):
-        for pattern in patterns:
-            if (match := pattern.match(text)) and not _is_originals(match[0], original, at_start=True):
-                text = text[match.end() :]
-                break
+    titles = 2
+    for _ in range(8):
+        match = _BOUNDARY.match(text) or _OPENINGS.match(text)
+        if not match and titles and "\n" in text:
+            match, titles = _TITLE.match(text), titles - 1
+        if not match or _is_originals(match[0], original, at_start=True):
+            break
+        text = text[match.end() :]
     return text
 
 

@@ -81,4 +81,7 @@ def runs(words: Sequence[str], size: int) -> set[tuple[str, ...]]:
 
 
 def _repeated(words: Sequence[str]) -> float:
-    return 1 - len(runs(words, _RUN)) / (len(words) - _RUN + 1) if len(words) >= 2 * _RUN else 0
+    """The share of runs that are repeats; 0 where the words alone show it to be under the limit."""
+    if len(words) < 2 * _RUN or len(set(words)) - _RUN >= (1 - _LOOPING) * (len(words) - _RUN):
+        return 0
+    return 1 - len(runs(words, _RUN)) / (len(words) - _RUN + 1)

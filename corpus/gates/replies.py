@@ -96,7 +96,8 @@ def _fault(text: str, expected: Expectation, capped: bool) -> Fault | None:
         return Fault("prompt_echo", " ".join(min(echo)))
     if fault := _edit_fault(text, found, theirs, expected) if is_edit else _copy_fault(found, theirs):
         return fault
-    count, (low, high) = count_words(text), expected.words
+    # Thai is counted without its spaces, and so not quite by its words.
+    count, (low, high) = len(found) if text.isascii() else count_words(text), expected.words
     if not low <= count <= high:
         reason = "too_long" if count > high else "cut_off" if capped else "too_short"
         return Fault(reason, f"{count} words, outside {low:.0f} to {high:.0f}")

@@ -23,9 +23,11 @@ class Prompt:
 
     def fill(self, **values: object) -> str:
         """One pass, so braces and control tokens in users' text stay text."""
-        return _FIELD.sub(
-            lambda field: _CONTROL_TOKEN.sub("\\g<0>\u2060", str(values[field[1]])), self.template
-        )
+        return _FIELD.sub(lambda field: _defused(str(values[field[1]])), self.template)
+
+
+def _defused(text: str) -> str:
+    return _CONTROL_TOKEN.sub("\\g<0>\u2060", text) if "<" in text or "[" in text else text
 
 
 @cache

@@ -1,5 +1,6 @@
 """How far a text is from its parent, and exactly where."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,6 +14,7 @@ _THAI = regex.compile(r"\p{Thai}")
 _MARK = regex.compile(r"\S")
 # Lines up texts without Thai: a run of letters, or any one other character but a space.
 _TOKEN = regex.compile(r"[\p{L}\p{M}\p{N}]+|\S")
+_ASCII_TOKEN = re.compile(r"[a-zA-Z0-9]+|\S")
 #: The offsets of something that two texts share: start and end in the text, then in the parent.
 Match = tuple[int, int, int, int]
 
@@ -78,14 +80,19 @@ def _places(sentence: str, text: str) -> Iterator[int]:
 def _kept_tokens(text: str, parent: str, stretch: Match) -> list[Match]:
     ours, theirs = _tokens(text, *stretch[:2]), _tokens(parent, *stretch[2:])
     edits = Indel.editops([text[a:b] for a, b in ours], [parent[a:b] for a, b in theirs])
-    return [
-        (ours[b.a + n][0], ours[b.a + n][1], theirs[b.b + n][0], theirs[b.b + n][1])
-        for b in edits.as_matching_blocks()
-        for n in range(b.size)
-    ]
+    matches = []
+    for block in edits.as_matching_blocks():
+        a, b = ours[block.a : block.a + block.size], theirs[block.b : block.b + block.size]
+        if block.size and text[a[0][0] : a[-1][1]] == parent[b[0][0] : b[-1][1]]:
+            matches.append((a[0][0], a[-1][1], b[0][0], b[-1][1]))
+        else:  # the tokens are equal, and the spacing between them is not
+            matches += [(*one, *other) for one, other in zip(a, b, strict=True)]
+    return matches
 
 
 def _tokens(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    if text.isascii():
+        return [token.span() for token in _ASCII_TOKEN.finditer(text, start, end)]
     if not _THAI.search(text, start, end):
         return [token.span() for token in _TOKEN.finditer(text, start, end)]
     found = [(start + first, start + last) for first, last in words(text[start:end])]

@@ -46,10 +46,8 @@ def place(
     groups = clusters.numbers(rows["group_id"])
     leaders = clusters.leaders(labels, groups, sieve.keep)
     held_machine = of_held_out_machine(rows, sieve.parents, hold_out)
-    counted = sieve.keep & ~held_machine & mask(rows["generated_at"].is_null())
+    counted = sieve.keep & mask(rows["generated_at"].is_null())
     splits = assign(rows, groups[leaders], counted, np.where(active, bound, -1), used, recipe)
-    # A cluster that has only held-out rows would lose them all anywhere else.
-    splits[~np.isin(labels, labels[counted | frozen])] = TEST
     sieve.update(cluster_id=rows["group_id"].take(leaders), split=pa.array(SPLITS).take(splits))
     sieve.reject(held_machine & (splits != TEST), "held_out", detail=sieve.rows["split"])
     links = _inherited(rows, links, np.where(active, survivors, -1))

@@ -84,7 +84,8 @@ def test_show_draws_a_group_with_its_edits(project, cli):
 
 def test_light_commands_load_nothing_heavy(project):
     project.source("news", 3).build()
-    code = "import sys, corpus.cli; corpus.sql('FROM labels'); print(*{'torch', 'numba', 'pyarrow', 'pydantic'} & set(sys.modules))"
+    heavy = {"torch", "numba", "pyarrow", "pydantic"}
+    code = f"import sys, corpus.cli; corpus.sql('FROM labels'); print(*{heavy} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"

@@ -118,7 +118,8 @@ def test_a_long_draft_is_cut_at_the_sentence_end_nearest_its_target():
         (prose(1, 50), "stop", "too_short"),
         (prose(1, 50) + " And then the", "length", "cut_off"),
         (
-            "Le port a gelé en janvier et les bateaux sont restés à quai pendant que nous attendions le retour du printemps dans une petite maison près de la mer avec nos enfants.",
+            "Le port a gelé en janvier et les bateaux sont restés à quai pendant que nous attendions "
+            "le retour du printemps dans une petite maison près de la mer avec nos enfants.",
             "stop",
             "wrong_language",
         ),

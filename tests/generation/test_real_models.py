@@ -55,6 +55,16 @@ def test_a_chat_model_answers_within_each_cap_and_refuses_one_long_prompt(tmp_pa
     assert replies["long"].finish_reason == "prompt_too_long"
 
 
+def test_sharing_a_prefix_changes_no_reply(tmp_path):
+    prompts = ["Name a colour.", "Name one very large animal that lives in the sea."]
+    requests = [request(prompt, prompt, temperature=0) for prompt in prompts]
+    settings = {"model": CHAT, "engine": "transformers"}
+    assert (
+        run(tmp_path, requests, **settings)[1]
+        == run(tmp_path, requests, **settings, options={"batch_size": 1})[1]
+    )
+
+
 def test_a_seq2seq_model_is_known_by_its_name_and_translates(tmp_path):
     prompt = "translate English to German: The house is small."
     _, replies = run(tmp_path, [request("r", prompt, temperature=0)], model="google-t5/t5-small")

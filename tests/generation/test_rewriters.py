@@ -64,7 +64,8 @@ def test_a_chain_continues_from_its_parent(everywhere):
         "homoglyph", after="paraphrase"
     ).build()
     found = everywhere.sql(
-        "SELECT DISTINCT c.provenance, c.generator, p.method FROM texts c JOIN texts p ON p.id = c.parent_id WHERE c.perturbed"
+        "SELECT DISTINCT c.provenance, c.generator, p.method "
+        "FROM texts c JOIN texts p ON p.id = c.parent_id WHERE c.perturbed"
     )
     assert sorted(found) == [
         ("ai_edited_human", None, "paraphrase"),

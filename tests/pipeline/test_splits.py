@@ -123,7 +123,10 @@ def test_imported_rows_of_a_held_out_model_are_rejected_outside_test(project):
             "text": prose(f"e{n}"),
         }
         rows += [{"id": f"h{n}", "group": n, "text": prose(n)}, draft, edit]
-    project.source("set", rows).hold_out(generators=["claude"]).build()
+    project.source("set", rows).build()
+    before = project.splits()
+    project.hold_out(generators=["claude"]).build()
+    assert project.splits().items() < before.items()
     assert project.sql("SELECT split, count(*) FROM texts WHERE provenance <> 'human' GROUP BY 1") == [
         ("test", 6)
     ]

@@ -1,7 +1,10 @@
 """The transformers engine: any causal or seq2seq model, in this process."""
 
 import gc
+from collections import Counter
 from collections.abc import Sequence
+from inspect import signature
+from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -64,9 +67,11 @@ class TransformersEngine(Engine):
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
 
     def collect(self) -> list[Reply]:
-        # A batch runs until its longest reply ends, so requests of like length go together.
-        self._waiting.sort(key=lambda request: request.max_tokens)
-        batch, self._waiting = self._waiting[-self._batch_size :], self._waiting[: -self._batch_size]
+        # A batch reads its examples once, and runs until its longest reply ends. So like goes with like.
+        examples = Counter(request.examples for request in self._waiting).most_common(1)[0][0]
+        self._waiting.sort(key=lambda request: (request.examples != examples, request.max_tokens))
+        batch = [request for request in self._waiting[: self._batch_size] if request.examples == examples]
+        del self._waiting[: len(batch)]
         return self.generate(batch)
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
@@ -84,11 +89,10 @@ class TransformersEngine(Engine):
             # Padding would push the short prompts' replies past the context.
             half = len(prompts) // 2
             return self._decode(prompts[:half]) + self._decode(prompts[half:])
-        inputs: Any = self._tokenizer.pad({"input_ids": [ids for _, ids in prompts]}, return_tensors="pt")
         sampler = Sampler(prompts, caps, self._ends)
         try:
             self._network.generate(
-                **inputs.to(self._network.device),
+                **self._inputs([ids for _, ids in prompts]),
                 max_new_tokens=max(caps) + 1,
                 logits_processor=[sampler],
                 eos_token_id=sorted(self._ends),
@@ -104,6 +108,30 @@ class TransformersEngine(Engine):
             finish = "stop" if tokens[-1] in self._ends else "length"
             replies.append(Reply(request.id, text, finish, len(ids), len(tokens)))
         return replies
+
+    def _inputs(self, prompts: list[list[int]]) -> dict[str, Any]:
+        """The batch, padded after the prefix that it shares, and with that prefix already read."""
+        cache = None if self._seq2seq else transformers.DynamicCache(config=self._network.config)
+        # Padding in mid-prompt is exact only where every layer attends to the whole past.
+        plain = cache is not None and all(type(layer) is transformers.DynamicLayer for layer in cache.layers)
+        shared = commonprefix([ids[:-1] for ids in prompts]) if plain and len(prompts) > 1 else []
+        padded = self._tokenizer.pad(
+            {"input_ids": [ids[len(shared) :] for ids in prompts]}, return_tensors="pt"
+        )
+        inputs = dict(padded.to(self._network.device))
+        if cache is None or not shared:
+            return inputs
+        prefix = torch.tensor([shared], device=self._network.device)
+        # transformers renamed this argument within the range of versions that we support.
+        name = "cache" if "cache" in signature(self._network.forward).parameters else "past_key_values"
+        with torch.no_grad():
+            self._network.base_model(prefix, use_cache=True, **{name: cache})
+        cache.batch_repeat_interleave(len(prompts))
+        heads = {"input_ids": prefix, "attention_mask": torch.ones_like(prefix)}
+        whole = {
+            key: torch.cat([head.expand(len(prompts), -1), inputs[key]], 1) for key, head in heads.items()
+        }
+        return whole | {name: cache}
 
     def close(self) -> None:
         del self._network

@@ -1,0 +1,96 @@
+"""The commands, recipes and queries of the pages on building. Other pages are run beside their subjects' tests."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import corpus
+from corpus.build import build
+from corpus.recipe import load_recipe
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, kind):
+    return re.findall(rf"^```{kind}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.fixture
+def frozen(project):
+    project.source("news", 30, license="MIT").four_classes().build()
+    project.freeze()
+    return project
+
+
+@pytest.mark.parametrize("page", ["docs/catalog.md", "docs/releases.md"])
+def test_the_commands_and_python_run(frozen, cli, page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    assert lines
+    for line in lines:
+        assert cli(*shlex.split(line, comments=True)[1:])[0] == 0, line
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+def test_the_readme_builds_a_file_of_your_own(project, cli):
+    project.source("texts", 30)
+    (project.folder / "corpus.toml").write_text(blocks("README.md", "toml")[0])
+    for line in blocks("README.md", "sh")[1].splitlines():
+        assert cli(*shlex.split(line, comments=True)[1:])[0] == 0, line
+    exec(blocks("README.md", "python")[0], {})
+
+
+def test_the_ten_queries_give_rows(frozen):
+    queries = blocks("docs/catalog.md", "sql")[0].split("\n\n")
+    assert len(queries) == 10
+    assert all(corpus.sql(query).rows for query in queries)
+
+
+def test_the_recipe_and_its_extensions_work(project):
+    (project.folder / "data").mkdir()
+    for name in ("news", "essays"):
+        project.source(name, 20)
+        (project.folder / f"{name}.jsonl").rename(project.folder / "data" / f"{name}.jsonl")
+    (recipe,) = blocks("docs/recipe.md", "toml")
+    (project.folder / "corpus.toml").write_text(recipe)
+    assert len(build(dry_run=True).pending) == 3
+
+    (project.folder / "prompts.toml").write_text(
+        *blocks("docs/recipe.md", "toml prompts.toml"), encoding="utf-8"
+    )
+    model = "from standin import answer\ndef call_my_model(messages, cap): return answer(messages[-1]['content'], cap)\n"
+    (project.folder / "mine.py").write_text(model + blocks("docs/recipe.md", "python mine.py")[0])
+    project.recipe = tomllib.loads(recipe)
+    project.recipe["sources"][0]["domain"] = "news"
+    project.recipe["models"][0]["engine"] = "mine.py:Mine"
+    project.recipe["generators"][0]["prompts"] = ["prompts.toml"]
+    project.rewriter("mine.py:drop_commas", name="commas", options={"share": 0.8}).build()
+    assert project.column("SELECT count(*) FROM requests WHERE prompt LIKE 'Write a wire report%'")[0] >= 17
+    assert project.violations() == []
+
+
+@pytest.mark.parametrize("template", ["starter", "h100"])
+def test_each_template_is_a_valid_recipe(project, cli, template):
+    from corpus.plan.crew import Crew
+
+    assert cli("init", "--template", template)[0] == 0
+    with (project.folder / "corpus.toml").open("a") as recipe:
+        recipe.write(*blocks("docs/generation.md", "toml not-run"))
+    assert Crew(load_recipe()).held_out
+    assert cli("init")[0] == 2
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor else []
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+            ], (page.name, anchor)
