@@ -180,13 +180,14 @@ def main():
         }
         if shingles is five_words:
             arms["rensa, 16 letters"] = partial(with_rensa, shingles=sixteen_letters)
+        with_corpus(texts)  # all of them, since some kernels compile only when a crowd needs them
         for arm in arms.values():
             arm(texts[:1000])
         compare(
             "text to clusters", {name: partial(arm, texts) for name, arm in arms.items()}, options.repeats
         )
     if options.only != "calls":
-        build(files[:1])
+        build(files)
         arms = {
             "corpus build, all stages": partial(build, files),
             "datasketch, clusters only": partial(run, sys.executable, *sys.argv, "--datasketch-once"),
