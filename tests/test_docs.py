@@ -61,7 +61,7 @@ def test_the_recipe_and_its_extensions_work(project):
     (project.folder / "prompts.toml").write_text(
         *blocks("docs/recipe.md", "toml prompts.toml"), encoding="utf-8"
     )
-    model = "from standin import answer\ndef call_my_model(messages, cap): return answer(messages[-1]['content'], cap)\n"
+    model = "from standin import answer\ncall_my_model = lambda chat, cap: answer(chat[-1]['content'], cap)\n"
     (project.folder / "mine.py").write_text(model + blocks("docs/recipe.md", "python mine.py")[0])
     project.recipe = tomllib.loads(recipe)
     project.recipe["sources"][0]["domain"] = "news"

@@ -5,6 +5,12 @@ import gc
 import sys
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
 def start_lean() -> None:
     """Call before the heavy imports of a command that works in Arrow alone."""
     if "pyarrow" in sys.modules:
@@ -16,8 +22,8 @@ def start_lean() -> None:
 
     # Arrow imports pandas when it builds its first array, only to see that the input is no Series. Once
     # that has failed it does not try again, unless a conversion really needs pandas.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, blocker := _NoPandas())
     try:
         pa.array([0])
     finally:
-        del sys.modules["pandas"]
+        sys.meta_path.remove(blocker)

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
-from corpus.gates.replies import without_opening
 from corpus.gates.sieve import Mask, Sieve, among, depths, mask, pick, positions
 from corpus.recipe import Recipe, Source
-from corpus.records import HUMAN, RAW_AI, TEXTS, to_table, with_columns
+from corpus.records import HUMAN, TEXTS, to_table, with_columns
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 
@@ -58,20 +57,13 @@ def _lengths(rows: pa.Table) -> np.ndarray:
 
 def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, markup: str) -> None:
     rows, texts = sieve.rows, sieve.rows["text"].to_pylist()
-    # A draft's original is its group's human; an edit's is its parent.
-    humans = pc.if_else(
-        pa.array(among(rows["provenance"], [HUMAN]) & (sieve.parents < 0)), rows["group_id"], None
-    )
-    originals = positions(rows["group_id"], humans)
-    is_draft, reasons, details = among(rows["provenance"], [RAW_AI]), {}, {}
+    reasons, details = {}, {}
     order = np.argsort(depths(sieve.parents), kind="stable")
     for index in order[machine[order]]:
         parent = sieve.parents[index]
         original, arrived = texts[parent] if parent >= 0 else "", received[index].as_py()
         cleaned = clean(arrived, original)
         text = texts[index] if cleaned == arrived.strip() else canonical(cleaned, markup)
-        if originals[index] >= 0 and is_draft[index]:
-            text = without_opening(text, texts[originals[index]])
         texts[index] = text
         if fault := fault_of(text, lower_words(text), original):
             reasons[index], details[index] = fault

@@ -98,12 +98,20 @@ def _shortcuts(shortcuts: dict[str, Any]) -> list[Block]:
     caption = "A classifier sees only length, layout, markup, openings and endings. The lines: chance, and the limit."
     plot = interval_plot(rows, Axis("AUROC", 0.3, 1), [0.5, shortcuts["limit"]])
     at_fault = [{"probe": name} | feature for _, name, entry in named for feature in entry["features"]]
-    left = [mark for mark in shortcuts["marks"] if mark["text"]]
+    left = [mark for mark in shortcuts["marks"] if mark["text"] >= 0.02 * mark["sampled"]]
     return [
         *([Figures([Figure("The shortcut probe", plot, caption)])] if rows else []),
         *_table("Features that give a class away on their own", at_fault),
-        *_table("Openings that many texts share", shortcuts["openings"], "`strip` removes a template."),
-        *_table("Marks that remain in canonical form", left, "Counts of texts, as they arrived and now."),
+        *_table(
+            "Openings that many texts share",
+            shortcuts["openings"],
+            "A source's strip setting removes a template.",
+        ),
+        *_table(
+            "Marks that 2% of texts still have in canonical form",
+            left,
+            "Counts of texts, as they arrived and now.",
+        ),
     ]
 
 

@@ -13,7 +13,7 @@ def verdict(audit: dict[str, Any]) -> Section:
     )
     if failed:
         answer = Paragraph(
-            f"Not yet. It fails on {' and '.join(failed)}, so `corpus freeze` will refuse it.", "bad"
+            f"Not yet. It fails on {' and '.join(failed)}, so it cannot be frozen as it is.", "bad"
         )
     elif doubtful:
         answer = Paragraph(

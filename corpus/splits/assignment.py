@@ -106,7 +106,7 @@ def uneven_strata(rows: pa.Table, recipe: Recipe) -> list[dict[str, Any]]:
             or source.family_name in recipe.splits.hold_out.sources
         ):
             continue
-        got = {split: stratum[split] / stratum["texts"] for split in SPLITS}
+        got = {split: round(stratum[split] / stratum["texts"], 3) for split in SPLITS}
         gap = max(abs(a - b) for a, b in zip(got.values(), shares_of(source.name, recipe), strict=True))
         largest = stratum["largest_cluster"] / stratum["texts"]
         if gap > TOLERANCE:

@@ -114,7 +114,7 @@ class TransformersEngine(Engine):
         cache = None if self._seq2seq else transformers.DynamicCache(config=self._network.config)
         # Padding in mid-prompt is exact only where every layer attends to the whole past.
         plain = cache is not None and all(type(layer) is transformers.DynamicLayer for layer in cache.layers)
-        shared = commonprefix([ids[:-1] for ids in prompts]) if plain and len(prompts) > 1 else []
+        shared = commonprefix([ids[:-1] for ids in prompts]) if plain and len(prompts) > 1 else []  # noqa: RUF071
         padded = self._tokenizer.pad(
             {"input_ids": [ids[len(shared) :] for ids in prompts]}, return_tensors="pt"
         )
