@@ -29,7 +29,12 @@ class Drafter:
         return Prompts(defaults[method], given, self._recipe.folder, f'generator "{self.step.name}"', fields)
 
     def draft(
-        self, desk: Desk, original: Row, steering: Steering, writer: Model | None, seen: list[Delivery] | None
+        self,
+        desk: Desk,
+        original: Row,
+        steering: Steering,
+        writer: Model | None,
+        seen: dict[str, Delivery | None] | None,
     ) -> Task[list[Written]]:
         """One draft as long as `original`, or none. `writer` writes the topic; `seen` collects deliveries."""
         language, topic = original["language"], None
@@ -53,7 +58,9 @@ class Drafter:
             text, fault = desk.judge(reply, expected)
             if seen is not None and attempt == 0:
                 size, capped = len(reply.text.encode()), reply.finish_reason == "length"
-                seen.append(Delivery(asked, count_words(reply.text), size, reply.completion_tokens, capped))
+                seen[desk.key] = Delivery(
+                    asked, count_words(reply.text), size, reply.completion_tokens, capped
+                )
             if not fault:
                 if topic:
                     return [Written(text, reply.text, [*topic.replies, reply], {"topic": topic.text})]

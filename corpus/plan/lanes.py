@@ -19,19 +19,18 @@ class Lane:
     note: str
     pilots: set[str]
     steering: Steering | None
-    running: int
-    deliveries: list[Delivery] = field(default_factory=list)
+    #: What each pilot's first reply held; None for one that ended without any.
+    deliveries: dict[str, Delivery | None] = field(default_factory=dict)
     held: list[Job] = field(default_factory=list)
 
     def steering_of(self, job: Job) -> Steering | None:
         return PRIOR if job.key in self.pilots else self.steering
 
-    def finish(self, job: Job, journal: Journal) -> list[Job]:
-        """Count a finished job. Returns the held ones once the last pilot is in."""
-        self.running -= job.key in self.pilots
-        if self.running or self.steering or not self.held:
+    def release(self, journal: Journal) -> list[Job]:
+        """The held jobs, once every pilot has had its first reply. Their retries hold nothing up."""
+        if self.steering or not self.held or len(self.deliveries) < len(self.pilots):
             return []
-        self.steering = steer(self.deliveries)
+        self.steering = steer([delivery for delivery in self.deliveries.values() if delivery])
         journal.note(self.note, {"pilots": sorted(self.pilots), **self.steering._asdict()})
         return self.held
 
@@ -46,9 +45,9 @@ def lanes_of(jobs: Sequence[Job], crew: Crew, journal: Journal) -> dict[str, Lan
     for name, keys in members.items():
         note = f"steering {digest(name)}"
         if stored := journal.notes.get(note):
-            lane = Lane(note, set(stored["pilots"]), Steering(stored["ask"], stored["tokens_per_byte"]), 0)
+            lane = Lane(note, set(stored["pilots"]), Steering(stored["ask"], stored["tokens_per_byte"]))
         else:
             pilots = set(sorted(keys, key=lambda key: (key not in journal.jobs, key))[:PILOT_SIZE])
-            lane = Lane(note, pilots, None, len(pilots))
+            lane = Lane(note, pilots, None)
         lanes |= dict.fromkeys(keys, lane)
     return lanes

@@ -142,14 +142,19 @@ class Schedule:
                     self._waiting.setdefault(request.id, (request, []))[1].append(running)
         except StopIteration as end:
             return self._finish(running, end.value)
-        return []
+        return self._released(running.job)
+
+    def _released(self, job: Job) -> list[tuple[Job, Row]]:
+        lane = self._lanes.get(job.key)
+        return [(held, held.root) for held in lane.release(self._journal)] if lane else []
 
     def _finish(self, running: Running, written: list[Written]) -> list[tuple[Job, Row]]:
         job = running.job
         row = self.harvest.take(job, running.parent, written, running.desk.dropped)
-        released = self._lanes[job.key].finish(job, self._journal) if job.key in self._lanes else []
+        if self._is_pilot(job):
+            self._lanes[job.key].deliveries.setdefault(job.key, None)
         children = [(child, row) for child in job.children] if row else []
-        return children + [(held, held.root) for held in released]
+        return children + self._released(job)
 
     def unfinished(self) -> list[Job]:
         harvest = self.harvest

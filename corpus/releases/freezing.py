@@ -59,6 +59,8 @@ def freeze(
         adopt_releases(folder, notify)
         with files.staged(folder / RELEASES / name) as draft:
             written, rows = _write(draft, name, folder, options, notify)
+            # The check reads the files back, and would otherwise hold every text a second time.
+            pa.default_memory_pool().release_unused()
             if violations := verify(written).violations:
                 raise CheckError(
                     "\n".join(["Nothing was frozen: the rows fail `corpus verify`.", *map(str, violations)])
