@@ -41,7 +41,7 @@ OPTIONS = {
     "max_num_seqs": 128,
     "block_size": 32,
 }
-TRIES = 4
+TRIES = 2
 
 
 def write_recipe(data, folder, groups):
@@ -102,7 +102,7 @@ def groups(arguments):
 
 
 def tokens(arguments):
-    """Both arms get the same topics, target lengths, length band, decoding settings and number of tries."""
+    """Both arms get the same topics, target lengths, length band and decoding settings."""
     write_recipe(arguments.data, arguments.folder, arguments.groups or 400)
     build(arguments.folder, progress=Clock())
     query = """

@@ -27,7 +27,7 @@ _BATCH_BYTES = 1 << 19
 def kernel(function: _Function) -> _Function:
     compiled: Any = numba.njit(cache=True, nogil=True)(function)
     with suppress(AttributeError, ImportError):  # these names are numba's own; without them it is only slower
-        from numba.core.runtime import rtsys
+        from numba.core.runtime.nrt import rtsys
 
         cache, initialize = compiled._cache, rtsys.initialize
         load, guard = cache._load_overload, cache._guard_against_spurious_io_errors

@@ -66,7 +66,7 @@ def show(
     if as_json:
         return print_json(found)
     texts = {row["id"]: row for row in found["texts"]}
-    first = next(iter(texts.values()), {})
+    first: dict[str, Any] = next(iter(texts.values()), {})
     about = [f"group {found['group_id']}", *(first.get(key) for key in ("source", "split", "topic"))]
     root = Tree(Text(plain(" · ".join(filter(None, about))), "bold"))
     waiting = [(root, None)]

@@ -38,7 +38,8 @@ class Planner:
 
     def plan(self, rows: Sequence[Row]) -> list[Job]:
         """The jobs that start from these source rows."""
-        recipe, jobs, drafted = self._crew.recipe, [], set()
+        recipe, drafted = self._crew.recipe, set()
+        jobs: list[Job] = []
         for key, row in sorted((digest(recipe.seed, row["id"]), row) for row in rows):
             if row["provenance"] == HUMAN and row["group_id"] not in drafted:
                 drafted.add(row["group_id"])
@@ -71,8 +72,6 @@ class Planner:
         if count is None:
             return able
         where = (role, root["source"], root["split"])
-        able.sort(
-            key=lambda one: (one[0] not in self._started, self._turns[*where, one[1].step.name], one[0])
-        )
-        self._turns.update((*where, worker.step.name) for _, worker in able[:count])
+        able.sort(key=lambda one: (one[0] not in self._started, self._turns[where, one[1].step.name], one[0]))
+        self._turns.update((where, worker.step.name) for _, worker in able[:count])
         return able[:count]

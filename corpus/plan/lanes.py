@@ -41,7 +41,7 @@ def lanes_of(jobs: Sequence[Job], crew: Crew, journal: Journal) -> dict[str, Lan
     for job in jobs:
         if isinstance(job.worker, Drafter):
             members[crew.settings[job.worker.step.name], job.root["language"]].append(job.key)
-    lanes = {}
+    lanes: dict[str, Lane] = {}
     for name, keys in members.items():
         note = f"steering {digest(name)}"
         if stored := journal.notes.get(note):

@@ -68,8 +68,12 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
-        steps = (*self.generators, *self.rewriters)
-        tables = {"sources": self.sources, "models": self.models, "generators and rewriters": steps}
+        steps: tuple[Generator | Rewriter, ...] = (*self.generators, *self.rewriters)
+        tables: dict[str, Any] = {
+            "sources": self.sources,
+            "models": self.models,
+            "generators and rewriters": steps,
+        }
         for kind, entries in tables.items():
             for name, count in Counter(entry.name for entry in entries).items():
                 if count > 1:

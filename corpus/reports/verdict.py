@@ -3,7 +3,7 @@
 from typing import Any
 
 from corpus.releases.verification import Violation
-from corpus.reports.page import Block, Card, Cards, Paragraph, Section
+from corpus.reports.page import Block, Card, Cards, Paragraph, Section, Tone
 
 
 def verdict(audit: dict[str, Any]) -> Section:
@@ -47,7 +47,7 @@ def _shortcuts(audit: dict[str, Any]) -> Card:
     guilty = [entry["source"] for entry in shortcuts["by_source"] if entry["low"] > shortcuts["limit"]]
     if guilty:
         detail += f" High in {', '.join(guilty)}."
-    tone = "bad" if not shortcuts["passed"] else "warning" if guilty else "good"
+    tone: Tone = "bad" if not shortcuts["passed"] else "warning" if guilty else "good"
     return Card("Shortcuts", f"{probe['auroc']:.2f}", detail, tone)
 
 
@@ -65,7 +65,7 @@ def _calibration(audit: dict[str, Any]) -> Card:
     detail = f"Human clusters: {counts}."
     if entries:
         detail += f" A guaranteed 1% needs {entries[0]['needed_for_1%']}."
-    tone = "good" if enough and len(enough) == len(entries) else "warning"
+    tone: Tone = "good" if enough and len(enough) == len(entries) else "warning"
     return Card("Calibration", ", ".join(enough) or "Too few", detail, tone)
 
 

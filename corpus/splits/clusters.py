@@ -67,7 +67,7 @@ def leaders(labels: Indices, groups: Indices, keep: Mask) -> Indices:
     """For each row, the kept row of its cluster with the smallest group, which names the cluster."""
     order = np.lexsort((groups, ~keep, labels))
     firsts = order[np.diff(labels[order], prepend=-1) != 0]
-    return firsts[np.searchsorted(labels[firsts], labels)]
+    return np.asarray(firsts[np.searchsorted(labels[firsts], labels)])
 
 
 def bridges(rows: pa.Table, links: pa.Table, edges: Edges, bound: Indices, frozen: Mask, among: Mask) -> Mask:

@@ -36,7 +36,7 @@ def serve(llm: Any, model: Model, inbox: SimpleQueue[list[Request]], pipe: Conne
     engine = llm.llm_engine
     pipe.send(engine.vllm_config.scheduler_config.max_num_seqs)
     while True:
-        replies = []
+        replies: list[Reply] = []
         while not inbox.empty() or not (replies or engine.has_unfinished_requests()):
             replies += [reply for request in inbox.get() if (reply := _add(llm, model, request))]
         for output in engine.step() if engine.has_unfinished_requests() else ():
