@@ -23,6 +23,7 @@ _DONE = (
 )
 _ASSENT = r"(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|no problem|great)"
 _OFFER = r"(?:here(?:['’]s| is| are| goes)|below is|the following is)"
+_WILLING = r"I(?:['’](?:d|ll|m)| would| will| am)(?: be)? (?:happy|glad|ready|delighted)"
 _LINE_END = r"[*_ \t]*(?:\n|\Z)"
 _POLITE = r"(?:ครับ|ค่ะ|คะ|นะคะ|นะครับ)"
 _THAI_WORK = r"(?:ข้อความ|บทความ|เรียงความ|ฉบับ|เนื้อหา|คำแปล|บทคัดย่อ|เรื่องสั้น|คำตอบ|ประโยค|รายงาน|สุนทรพจน์|รีวิว)"
@@ -34,13 +35,14 @@ _OPENINGS = re.compile(
             rf"{_ASSENT}[!.]+{_LINE_END}|-{{3,}}{_LINE_END}",
             r"(?:sure|certainly|of course|absolutely)!\s+(?=\w)",
             rf"{_ASSENT}[!,.]\s+(?={_OFFER}|I['’]d be (?:happy|glad)|I can (?:help|write|do))",
-            r"I(?:['’]d| would| am|['’]m)(?: be)? (?:happy|glad) to (?:help|assist|write|provide)[^\n.!]{0,150}[.!]",
+            rf"{_WILLING} to (?:help|assist|write|provide)\b[^\n.!]{{0,150}}[.!]",
             rf"{_OFFER} [^\n:]{{0,80}}?\b{_WORK}\b[^\n]{{0,300}}?:{_LINE_END}",
             rf"{_OFFER} [^\n:.]{{0,80}}?\b{_WORK}\b[^\n:.!?]{{0,200}}[.!][*_ \t]*\n",
-            rf"{_OFFER} (?:a|an|the|my|your) [^\n:.]{{0,30}}?\b{_WORK}\b[^\n:.]{{0,120}}:",
+            rf"{_OFFER} (?:a|an|the|my|your) [^\n:.]{{0,50}}?\b{_WORK}\b[^\n:.]{{0,250}}:",
             rf"{_OFFER} [^\n:]{{0,80}}?\b{_DONE}\b[^\n:]{{0,120}}:",
             rf"I(?:['’]ve| have) {_DONE} [^\n]{{0,200}}[:.]{_LINE_END}",
-            rf"(?:the )?(?:{_DONE}(?: {_WORK})?|{_WORK}|assistant|output|topic)[*_]*:[*_]*",
+            rf"(?:the )?(?:{_DONE}(?: {_WORK})?|{_WORK}|assistant|output|topic|introduction)[*_]*:[*_]*",
+            rf"\[(?:{_WORK}|title|introduction)\]:?|<<[^\n<>]{{1,200}}>>",
             r"(?:title|headline|subject|ชื่อเรื่อง|หัวข้อ|เรื่อง)[*_]* ?:[^\n]{0,250}\n(?=\s*\S)",
             rf"(?:ได้เลย|ได้|แน่นอน|ยินดี|โอเค){_POLITE}[!.]*(?=\s)",
             rf"(?:นี่คือ|ต่อไปนี้คือ|ต่อไปนี้เป็น|ด้านล่างนี้คือ){_THAI_WORK}[^\n:]{{0,250}}(?::|{_POLITE}{_LINE_END})",

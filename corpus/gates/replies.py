@@ -18,6 +18,7 @@ _COPY_RUN = 8
 #: The share of a draft's word runs that may also be its original's.
 _COPIED = 0.2
 _FINISHED = re.compile(r"""(?:[.!?]["')\]]*|[\u0e00-\u0e7f])$""")
+_ASKED_LENGTH = re.compile(r"\b\d+0[- ]words?(?: long| essay| article)|(?:about|approximately) \d+0 words")
 _THAI = re.compile("[\u0e00-\u0e7f]")
 # A model that talks about the task, where it should have done it.
 _TASK_WORDS = frozenset(
@@ -55,6 +56,8 @@ def screen(reply: Reply, expected: Expectation, strip: Sequence[regex.Pattern[st
     text = canonical(text)
     if expected.chars:
         text = _fitted(without_opening(text, expected.original), expected, capped)
+        # A reply in quotation marks loses the closing one when it is cut.
+        text = text.removeprefix('"') if text.count('"') % 2 else text
     return Verdict(text, _fault(text, expected, capped))
 
 
@@ -94,6 +97,8 @@ def _fault(text: str, expected: Expectation, capped: bool) -> Fault | None:
     echo = runs(found, _ECHO_RUN) & _prompt_runs(expected.prompt)
     if echo and (echo := echo - runs(theirs, _ECHO_RUN)):
         return Fault("prompt_echo", " ".join(min(echo)))
+    if not is_edit and (length := _ASKED_LENGTH.search(text, 0, 400)):
+        return Fault("prompt_echo", length[0])
     if fault := _edit_fault(text, found, theirs, expected) if is_edit else _copy_fault(found, theirs):
         return fault
     # Thai is counted without its spaces, and so not quite by its words.

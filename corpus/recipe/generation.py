@@ -108,6 +108,7 @@ class Generator(Step):
 
 class Rewriter(Step):
     method: Name
+    retries: int = Field(default=5, ge=0, le=20)  # more than a draft's: a retry sends only a few sentences
     model: str | None = None
     family: str | None = None
     applies_to: OneOrMore[Literal["human", "raw_ai"]] = ("human", "raw_ai")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil, floor
 
 from corpus.generators.drafts import LANGUAGE_NAMES
 from corpus.generators.prompts import Prompts
@@ -71,7 +72,11 @@ class Editor:
         # One sentence of a code-switched text can be in either language.
         language = self._language if whole or self._language != "th-en" else None
         return Expectation(
-            asker.prompt, piece, language, (words * low, words * high), content=self.method.content
+            asker.prompt,
+            piece,
+            language,
+            (floor(words * low), ceil(words * high)),
+            content=self.method.content,
         )
 
     def _cap(self, piece: str, pivot: str | None) -> float:

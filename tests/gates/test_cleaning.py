@@ -21,6 +21,9 @@ PROMPT = Prompt("Write a long and careful article in plain prose about: {topic}"
         "Of course! I'd be happy to help with that. Here is the article you asked for.\n\n---\n\n{}",
         "Here is the text with enhanced word choices to sound more natural:\n\n{}",
         "**Paraphrased version:**\n{}",
+        "I am ready to assist you with that. Here is an excerpt from a popular science article, on ice: {}",
+        "[Abstract] Introduction: {}",
+        "<<A Cold Year>> {}",
         "Title: A Cold Year\n\nAbstract: {}",
         "# A Cold Year\n{}",
         "**A Cold Year**\n\n{}",
@@ -100,7 +103,8 @@ def judge_draft(text, finish="stop", language="en"):
 
 
 def test_a_long_draft_is_cut_at_the_sentence_end_nearest_its_target():
-    text, fault = judge_draft(prose(1, 300)[:-25], "length")
+    text, fault = judge_draft('"' + prose(1, 300)[:-25], "length")
+    assert prose(1, 300).startswith(text)
     assert fault is None and text.endswith(".") and abs(len(text) - len(prose("original", 100))) < 45
 
 
@@ -126,6 +130,7 @@ def test_a_long_draft_is_cut_at_the_sentence_end_nearest_its_target():
         ("Write a long and careful article in plain prose about ice. " + prose(1, 90), "stop", "prompt_echo"),
         (prose(2, 20) + " " + prose("original", 100), "stop", "copies_original"),
         (prose(1, 50) + " It opened in [City Name] last year. " + prose(2, 40), "stop", "placeholder"),
+        ("This piece is about 350 words in all. " + prose(1, 90), "stop", "prompt_echo"),
         ("", "prompt_too_long", "prompt_too_long"),
     ],
 )
