@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from corpus.models import passes
+from corpus.models import first_token, passes
 from corpus.models.detector import EncoderDetector
 from corpus.models.hub import Pretrained, quiet
 from corpus.models.manifest import TOKENIZER, Inputs, Manifest
@@ -17,8 +17,6 @@ from corpus.models.windows import Window, Windower
 
 HEAD: Final = "head.safetensors"
 HEAD_UNITS: Final = 256
-# Their heads read the first token alone, and their layers end in `attention.output` and a feed-forward block.
-_FIRST_TOKEN_ONLY: Final = {"bert", "roberta", "xlm-roberta", "electra", "deberta-v2"}
 
 
 class Network(nn.Module):
@@ -32,8 +30,8 @@ class Network(nn.Module):
             self.head = nn.Sequential(hidden, nn.GELU(), nn.Dropout(0.1), nn.Linear(HEAD_UNITS, outputs))
             if hasattr(encoder, "pooler"):
                 encoder.pooler = None
-        elif encoder.config.model_type in _FIRST_TOKEN_ONLY and len(self.layers) > 1:
-            self.layers[-1].attention.output.register_forward_pre_hook(_first_token)
+        elif encoder.config.model_type in first_token.ARCHITECTURES:
+            first_token.narrow(self.layers[-1])
 
     @property
     def layers(self) -> Any:
@@ -69,11 +67,6 @@ class Network(nn.Module):
             self.encoder.save_pretrained(folder)
         if self.head is not None:
             save_file(self.head.state_dict(), folder / HEAD)
-
-
-def _first_token(_: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """Spare the last layer three quarters of its work, on tokens that the head never sees."""
-    return tuple(state[:, :1] for state in states)
 
 
 def layers_of(encoder: Any) -> Any:

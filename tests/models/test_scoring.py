@@ -38,6 +38,21 @@ def test_tfidf_reads_thai_words_and_punctuation():
     assert {"ภาษา", "ภาษาไทย"} & set(terms("เราเรียนภาษาไทย")) and "well ," in terms("Well, yes.")
 
 
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "modernbert"])
+def test_a_hub_classifier_scores_padded_texts_as_transformers_does_single_ones(
+    tiny, synthetic, scores, architecture
+):
+    labels = {"id2label": {0: "Fake", 1: "Real"}, "initializer_range": 0.2}
+    name = tiny(architecture, "AutoModelForSequenceClassification", **labels)
+    model, tokenizer = (
+        transformers.AutoModelForSequenceClassification.from_pretrained(name),
+        synthetic.tokenizer(),
+    )
+    texts = [synthetic.plain(2), synthetic.ornate(3)]
+    expected = [-model(torch.tensor([tokenizer.encode(text).ids])).logits.diff().item() for text in texts]
+    assert scores(name, texts) == pytest.approx(expected, abs=1e-4)
+
+
 def test_an_encoder_without_a_head_is_no_detector(base):
     with pytest.raises(InputError, match="no trained classification head"):
         open_detector(base)
