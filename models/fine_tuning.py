@@ -9,13 +9,13 @@ import torch
 
 from corpus import thai
 from corpus.errors import CheckError
-from corpus.models.checkpoints import Checkpoint
+from corpus.models.checkpoints import Checkpoint, State
 from corpus.models.config import Config
 from corpus.models.detector import Progress
 from corpus.models.hub import locate
 from corpus.models.labels import class_names
 from corpus.models.loading import open_detector
-from corpus.models.loop import Loop, Task, batches, start_accelerator
+from corpus.models.loop import Loop, batches, start_accelerator
 from corpus.models.manifest import Inputs, Manifest, new_folder, read_manifest, seal
 from corpus.models.rows import Rows
 from corpus.models.selection import best_result
@@ -42,7 +42,7 @@ def fine_tune(
     record: dict[str, Any],
     progress: Progress,
 ) -> Manifest:
-    accelerator = start_accelerator(config)
+    accelerator = start_accelerator()
     source = locate(config.base, config.revision)
     tokenizer = source.tokenizer()
     inputs = Inputs(head=config.head, max_tokens=config.max_tokens, pad_id=tokenizer.pad_token_id or 0)
@@ -50,45 +50,49 @@ def fine_tune(
     torch.manual_seed(config.seed)
     network, warm = build_network(source, config, inputs)
     fold = choose_weights(network, config)
-    task: Task
-    teacher = None
-    if config.head == "sentence":
-        task = SentenceTask(release, train, dev, windower, config)
-    else:
-        task = TextTask(train, dev, windower, config)
-        teacher = _consult_teacher(task, config, accelerator, progress)
-    record = record | {"base_revision": source.revision, "teacher_hash": teacher}
-    settings = config.model_dump(exclude={"checkpoint_steps", "micro_batch"})
-    checkpoint = Checkpoint.beside(
-        out, digest(release.sha256, settings, source.revision, teacher, thai.TEXT_RULES)
+    by_sentence = config.head == "sentence"
+    task = (
+        SentenceTask(release, train, dev, windower, config)
+        if by_sentence
+        else TextTask(train, dev, windower, config)
     )
+    teacher = _consult_teacher(task, config, accelerator, progress) if isinstance(task, TextTask) else None
     loop = Loop(network, task, config, accelerator)
+    checkpoint = Checkpoint.beside(out, _run_name(release, config, source.revision, teacher))
     if warm and not checkpoint.path.exists():
         _check_direction(loop, config)
-    state = loop.run(checkpoint, progress)
-    record |= {
-        "trainable_parameters": sum(p.numel() for p in network.parameters() if p.requires_grad),
-        "device": f"{accelerator.num_processes} x {accelerator.device.type}",
-        "precision": "bf16" if accelerator.mixed_precision == "bf16" else "fp32",
+    record = record | {"base_revision": source.revision, "teacher_hash": teacher}
+    record |= _summary(loop, loop.run(checkpoint, progress))
+    if accelerator.is_main_process:
+        fold()
+        manifest = Manifest(kind="encoder", labels=class_names(config.labels), inputs=inputs, training=record)
+        with new_folder(out) as folder:
+            network.save(folder)
+            tokenizer.save_pretrained(folder)
+            _save_used_tokens(folder, train, windower, config.seed)
+            seal(folder, manifest)
+        checkpoint.path.unlink(missing_ok=True)
+    accelerator.wait_for_everyone()
+    return read_manifest(out)
+
+
+def _run_name(release: Release, config: Config, revision: str, teacher: str | None) -> str:
+    # These two may change on resuming, as when the first try ran out of memory.
+    settings = config.model_dump(exclude={"checkpoint_steps", "micro_batch"})
+    return digest(release.sha256, settings, revision, teacher, thai.TEXT_RULES)
+
+
+def _summary(loop: Loop, state: State) -> dict[str, Any]:
+    return {
+        "trainable_parameters": sum(p.numel() for p in loop.network.parameters() if p.requires_grad),
+        "device": f"{loop.accelerator.num_processes} x {loop.accelerator.device.type}",
+        "precision": "bf16" if loop.bf16 else "fp32",
         "steps": state.step,
         "examples": state.examples,
         "seconds": round(state.seconds, 2),
         "dev": best_result(state.history),
         "history": state.history,
     }
-    if accelerator.is_main_process:
-        fold()
-        with new_folder(out) as folder:
-            network.save(folder)
-            tokenizer.save_pretrained(folder)
-            _save_used_tokens(folder, train, windower, config.seed)
-            seal(
-                folder,
-                Manifest(kind="encoder", labels=class_names(config.labels), inputs=inputs, training=record),
-            )
-        checkpoint.path.unlink(missing_ok=True)
-    accelerator.wait_for_everyone()
-    return read_manifest(out)
 
 
 def _consult_teacher(task: TextTask, config: Config, accelerator: Any, progress: Progress) -> str | None:

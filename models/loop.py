@@ -1,4 +1,4 @@
-"""The training loop. accelerate supplies the devices, the precision and the exchange of gradients."""
+"""The training loop. accelerate supplies the devices and the exchange of gradients."""
 
 import math
 import time
@@ -42,14 +42,17 @@ class Task(Protocol):
         ...
 
 
-def start_accelerator(config: Config) -> Any:
-    device = best_device().type
+def start_accelerator() -> Any:
+    # Its precision is fixed for the life of the process, so each run does its own autocasting.
+    return Accelerator(mixed_precision="no", cpu=best_device().type == "cpu")
+
+
+def uses_bf16(config: Config, device: str) -> bool:
+    if config.precision != "auto":
+        return config.precision == "bf16"
     if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    bf16 = config.precision == "bf16" or (config.precision == "auto" and native)
-    return Accelerator(mixed_precision="bf16" if bf16 else "no", cpu=device == "cpu")
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def count_steps(task: Task, config: Config) -> int:
@@ -83,6 +86,7 @@ class Loop:
     def __init__(self, network: Network, task: Task, config: Config, accelerator: Any) -> None:
         self.network, self.task, self.config, self.accelerator = network, task, config, accelerator
         self.steps = count_steps(task, config)
+        self.bf16 = uses_bf16(config, accelerator.device.type)
         network.to(accelerator.device)
         optimizer = torch.optim.AdamW(_parameter_groups(network, config), fused=True)
         self.objective, self.optimizer = accelerator.prepare(_Objective(network, task), optimizer)
@@ -117,8 +121,13 @@ class Loop:
         for part in parts:
             share = len(part) * processes / len(draws) if mine else 0.0
             with nullcontext() if part is parts[-1] else self.accelerator.no_sync(self.objective):
-                self.accelerator.backward(self.objective(part) * share)
+                with self._autocast():
+                    loss = self.objective(part)
+                self.accelerator.backward(loss * share)
         self._update(step)
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.accelerator.device.type, torch.bfloat16, enabled=self.bf16)
 
     def _update(self, step: int) -> None:
         if not self.accelerator.clip_grad_norm_(self.network.parameters(), self.config.clipping).isfinite():
@@ -136,7 +145,7 @@ class Loop:
             "", "", class_names(self.config.labels), self.task.windower, self.network.infer
         )
         share = slice(self.accelerator.process_index, None, self.accelerator.num_processes)
-        with self.accelerator.autocast():
+        with self._autocast():
             shares = gather_object([self.task.judge(detector, share)])
         is_ai, scores = (np.concatenate(column) for column in zip(*shares, strict=True))
         if len(set(is_ai[np.isfinite(scores)])) < 2:

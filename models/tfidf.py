@@ -26,6 +26,8 @@ WEIGHTS: Final = "weights.parquet"
 #: The inverse strengths of regularisation, of which dev chooses one.
 STRENGTHS: Final = (1.0, 10.0, 100.0, 1000.0)
 MAX_TERMS: Final = 500_000
+#: So few rows may share no term at all.
+FEW_ROWS: Final = 50
 
 
 def terms(text: str) -> list[str]:
@@ -57,7 +59,7 @@ class TfidfDetector:
 def fit_tfidf(
     train: Rows, dev: Rows, config: Config, out: Path, record: dict[str, Any], progress: Progress
 ) -> Manifest:
-    vectorizer = _vectorizer(min_df=2, max_features=MAX_TERMS)
+    vectorizer = _vectorizer(min_df=2 if len(train) > FEW_ROWS else 1, max_features=MAX_TERMS)
     features = vectorizer.fit_transform(thai.canonical_array(train.table["text"]).to_pylist())
     dev_features = vectorizer.transform(thai.canonical_array(dev.table["text"]).to_pylist())
     shares = group_balanced(train) * len(train) if config.sampling == "groups" else train.weights

@@ -113,6 +113,13 @@ def test_accumulation_and_several_processes_leave_the_result_alone(
     assert scores(tmp_path / "split", texts) == pytest.approx(scores(tmp_path / "whole", texts), abs=1e-3)
 
 
+def test_bf16_learns_and_saves_fp32_weights(release, quick, trained, tmp_path):
+    manifest = train(release, quick(precision="bf16"), tmp_path / "out")
+    assert (manifest.training["precision"], manifest.training["dev"]["auroc"]) == ("bf16", 1)
+    assert manifest.model_hash != read_manifest(trained).model_hash
+    assert {tensor.dtype for tensor in weights(tmp_path / "out").values()} == {torch.float32}
+
+
 def test_only_the_last_layers_move(release, base, quick, tmp_path):
     train(release, quick(tune="last", last_layers=1, max_steps=2), tmp_path / "out")
     assert {name[:15] for name in changed(base, tmp_path / "out")} == {"encoder.layer.1"}
