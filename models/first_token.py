@@ -20,7 +20,7 @@ def _attend(
     attention: Any, states: Tensor, attention_mask: Tensor | None = None, **_: Any
 ) -> tuple[Tensor, None]:
     def heads(projected: Tensor) -> Tensor:
-        return projected.unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
+        return projected.view(*projected.shape[:2], attention.num_attention_heads, -1).transpose(1, 2)
 
     attended = functional.scaled_dot_product_attention(
         heads(attention.query(states[:, :1])),

@@ -51,7 +51,7 @@ def uses_bf16(config: Config, device: str) -> bool:
     if config.precision != "auto":
         return config.precision == "bf16"
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
