@@ -7,7 +7,6 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from corpus.errors import InputError
-from corpus.files import replacing as replacing
 from corpus.files import write_text
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from corpus.errors import InputError
-from corpus.eval.files import replacing
+from corpus.files import replacing
 
 FORMAT_VERSION: Final = 1
 

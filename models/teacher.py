@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from corpus import thai
 from corpus.errors import InputError
-from corpus.eval.files import replacing
+from corpus.files import replacing
 from corpus.models.detector import Detector
 from corpus.records import digest, sha256
 from corpus.statistics import Floats

@@ -25,7 +25,7 @@ def frozen(project):
     return project
 
 
-@pytest.mark.parametrize("page", ["docs/catalog.md", "docs/releases.md"])
+@pytest.mark.parametrize("page", ["docs/catalog.md", "docs/releases.md", "docs/study.md"])
 def test_the_commands_and_python_run(frozen, cli, page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     assert lines
