@@ -5,12 +5,14 @@
     python benchmarks/generation.py throughput DATA FOLDER tokens a second, against a bare LLM.chat
     python benchmarks/generation.py overhead               texts a second on an instant stand-in engine
 
-The first three need vLLM and take DATA, which holds en/human/*.jsonl.gz. FOLDER keeps the replies, so `groups`
-and `tokens` resume, and `tokens` reuses the drafts of `groups`. `throughput` needs an empty one.
+The first three need vLLM and take DATA, which holds en/human/*.jsonl.gz. FOLDER keeps the replies, so each
+resumes, and `tokens` reuses the drafts of `groups`. Give `throughput` a folder of its own.
 """
 
 import argparse
 import json
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -158,22 +160,21 @@ def plain_prompting(topics, recipe):
 
 def throughput(arguments):
     """The bare call is handed every request at once, retries and rewrites included. Loading is not timed."""
-    from vllm import LLM, SamplingParams
-
-    write_recipe(arguments.data, arguments.folder, arguments.groups or 40)
-    clock = Clock()
-    build(arguments.folder, progress=clock)
+    write_recipe(arguments.data, arguments.folder, arguments.groups or 32)
+    build(arguments.folder, progress=Clock())
     rows = corpus.sql("FROM requests ORDER BY created_at", arguments.folder).records()
-    ours = sum(row["completion_tokens"] for row in rows) / clock.seconds("Writing with")
-    chats = [Request("", "", row["prompt"], row["examples"], {}, 0, 0).messages for row in rows]
-    settings = [SamplingParams(**json.loads(row["sampling"]), seed=row["seed"]) for row in rows]
-    llm = LLM(MODEL, generation_config="vllm", **OPTIONS)
-    start = time.perf_counter()
-    outputs = llm.chat(chats, settings, use_tqdm=False)
-    bare = sum(len(output.outputs[0].token_ids) for output in outputs) / (time.perf_counter() - start)
-    print(
-        f"{len(rows)} requests: build {ours:.0f} tokens/s, LLM.chat {bare:.0f} tokens/s, ratio {ours / bare:.2f}"
-    )
+    # The requests' seconds add up to the time from the first submission to the last reply.
+    ours = sum(row["completion_tokens"] for row in rows) / sum(row["seconds"] for row in rows)
+    work = {
+        "model": MODEL,
+        "options": OPTIONS,
+        "chats": [Request("", "", row["prompt"], row["examples"], {}, 0, 0).messages for row in rows],
+        "settings": [json.loads(row["sampling"]) | {"seed": row["seed"]} for row in rows],
+    }
+    peer = [sys.executable, Path(__file__).with_name("bare_chat.py")]
+    printed = subprocess.check_output(peer, input=json.dumps(work), text=True)
+    bare = float(re.search(r"tokens a second: (.+)", printed)[1])
+    print(f"{len(rows)} requests: build {ours:.0f} tokens/s, LLM.chat {bare:.0f}, ratio {ours / bare:.2f}")
 
 
 def overhead(arguments):
