@@ -26,6 +26,11 @@ def verdict(audit: dict[str, Any]) -> Section:
     return Section("Can I trust this data set?", blocks)
 
 
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{int(share * 100)}%"
+
+
 def _leaks(audit: dict[str, Any]) -> Card:
     if broken := len(audit["violations"]):
         return Card("Leaks and lineage", f"{broken} broken", "The rows are named below.", "bad")
@@ -55,7 +60,7 @@ def _groups(audit: dict[str, Any]) -> Card:
     total, incomplete = audit["groups"]["groups"], audit["groups"]["incomplete"]
     share = 1 - incomplete / max(total, 1)
     detail = f"{incomplete:,} of {total:,} groups lack a class that they were meant to have."
-    return Card("Complete groups", f"{share:.0%}", detail, "good" if share >= 0.9 else "warning")
+    return Card("Complete groups", _percent(share), detail, "good" if share >= 0.9 else "warning")
 
 
 def _calibration(audit: dict[str, Any]) -> Card:
@@ -84,4 +89,4 @@ def _licenses(audit: dict[str, Any]) -> Card:
     }
     detail = f"{texts['non-commercial']:,} texts are non-commercial, and {texts['unknown']:,} unknown."
     share = texts["open"] / max(sum(texts.values()), 1)
-    return Card("Licences", f"{share:.0%} open", detail, "good" if share == 1 else "warning")
+    return Card("Open licences", _percent(share), detail, "good" if share == 1 else "warning")
