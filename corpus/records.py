@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Final
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 HUMAN: Final = "human"
 AI_EDITED_HUMAN: Final = "ai_edited_human"
@@ -140,6 +142,11 @@ class Reply:
     completion_tokens: int = 0
     revision: str | None = None
     created_at: float = 0.0  # seconds since 1970; the journal sets it
+
+
+def mask(truths: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    """A boolean column as a writable numpy array, with null as false."""
+    return np.array(truths.fill_null(False), dtype=bool)
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from corpus import thai
 from corpus.eval.policy import LANGUAGES, equivalent_lengths
-from corpus.eval.scores import mask
-from corpus.records import sha256
+from corpus.records import mask, sha256
 from corpus.statistics import Floats, Integers, Mask
 
 POOLED = (("en",), ("th", "th-en"))

@@ -14,9 +14,9 @@ from corpus.errors import InputError
 from corpus.eval.buckets import POOLED, SEPARATE, Humans
 from corpus.eval.joining import Scored, join, read_rows
 from corpus.eval.policy import LANGUAGES, POLICY_FILE, Bucket, Method, Policy
-from corpus.eval.scores import Predictions, PredictionsLike, mask, read_predictions
+from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
 from corpus.eval.temperature import temperature_bucket
-from corpus.records import HUMAN
+from corpus.records import HUMAN, mask
 from corpus.releases import Release, open_release
 from corpus.statistics import Floats, Integers, guaranteed_rank, humans_needed
 

@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 from corpus import thai
 from corpus.eval.outcomes import Outcomes, Truth
 from corpus.eval.policy import equivalent_lengths, length_name
-from corpus.eval.scores import mask
-from corpus.records import HUMAN, PROVENANCES, RAW_AI, REWRITTEN_AI, UNKNOWN
+from corpus.records import HUMAN, PROVENANCES, RAW_AI, REWRITTEN_AI, UNKNOWN, mask
 from corpus.statistics import Integers, Mask
 
 #: A detector that reads the canonical form never sees these, so its recall on them proves no robustness.

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from corpus import thai
 from corpus.errors import InputError
-from corpus.eval.scores import Predictions, examples, mask
-from corpus.records import with_columns
+from corpus.eval.scores import Predictions, examples
+from corpus.records import mask, with_columns
 from corpus.releases import Release
 from corpus.statistics import Floats, Integers
 

@@ -13,9 +13,9 @@ from corpus.errors import InputError
 from corpus.eval.buckets import codes
 from corpus.eval.joining import Scored, join, read_rows
 from corpus.eval.policy import DECISIONS, FLAGGED, Policy
-from corpus.eval.scores import Predictions, mask, refuse_constant
+from corpus.eval.scores import Predictions, refuse_constant
 from corpus.files import write_text
-from corpus.records import AI_EDITED_HUMAN, HUMAN
+from corpus.records import AI_EDITED_HUMAN, HUMAN, mask
 from corpus.releases import Release
 from corpus.statistics import Floats, Integers, Mask
 

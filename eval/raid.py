@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corpus.errors import InputError
 from corpus.eval.files import Record
 from corpus.eval.looks import Looks
-from corpus.eval.scores import mask
+from corpus.records import mask
 from corpus.statistics import Floats, Integers, Mask
 
 TARGETS: Final = (0.05, 0.01)

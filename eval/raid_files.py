@@ -12,8 +12,8 @@ from corpus.eval.joining import Scored, join, match, read_rows
 from corpus.eval.looks import log_look
 from corpus.eval.predictions import write_predictions
 from corpus.eval.raid import DIMENSIONS, TARGETS, RaidResult, raid_protocol
-from corpus.eval.scores import Predictions, PredictionsLike, examples, mask, read_predictions
-from corpus.records import HUMAN, RAW_AI, with_columns
+from corpus.eval.scores import Predictions, PredictionsLike, examples, read_predictions
+from corpus.records import HUMAN, RAW_AI, mask, with_columns
 from corpus.releases import Release, open_release
 
 Data = str | Path | Release

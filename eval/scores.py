@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from corpus.errors import InputError
 from corpus.eval.predictions import SENTENCE_SCORES, PredictionsMeta, read_meta
-from corpus.statistics import Floats, Mask
+from corpus.records import mask
+from corpus.statistics import Floats
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MEANS_VALID = pa.array(["", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a"])
@@ -49,11 +50,6 @@ def examples(values: Sequence[Any] | pa.Array | pa.ChunkedArray) -> str:
     """The first few values, for an error message."""
     shown = ", ".join(f'"{value}"' for value in values[:_SHOWN])
     return shown + (f" and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else "")
-
-
-def mask(values: pa.Array | pa.ChunkedArray) -> Mask:
-    """Arrow booleans for numpy, with null as false."""
-    return np.asarray(pc.fill_null(values, False))
 
 
 def refuse_constant(scores: Floats, name: str) -> None:

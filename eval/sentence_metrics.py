@@ -10,9 +10,10 @@ from corpus.eval.metrics import macro_f1, rates
 from corpus.eval.outcomes import Outcomes, worst_case
 from corpus.eval.predictions import SENTENCE_SCORES
 from corpus.eval.results import Sentences, SentenceSlice
-from corpus.eval.scores import examples, mask
+from corpus.eval.scores import examples
 from corpus.eval.sentences import read_sentences
 from corpus.eval.temperature import are_probabilities
+from corpus.records import mask
 from corpus.releases import Release
 from corpus.statistics import Floats, Integers, Mask, auroc
 

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 from corpus.errors import InputError
 from corpus.eval.joining import join, read_rows
 from corpus.eval.policy import LANGUAGES, Bucket
-from corpus.eval.scores import Predictions, mask
-from corpus.records import AI_EDITED_HUMAN
+from corpus.eval.scores import Predictions
+from corpus.records import AI_EDITED_HUMAN, mask
 from corpus.releases import Release
 from corpus.statistics import Floats, Mask
 

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from corpus.errors import InputError
 from corpus.eval.looks import log_look
-from corpus.gates.sieve import Indices, Mask, among, mask, positions
+from corpus.gates.sieve import Indices, Mask, among, positions
 from corpus.models.tfidf import terms
-from corpus.records import AI_ORIGIN, HUMAN, SPLITS
+from corpus.records import AI_ORIGIN, HUMAN, SPLITS, mask
 from corpus.releases import Release, open_release
 from corpus.splits.assignment import split_numbers
 from corpus.statistics import Floats, auroc, auroc_interval, guaranteed_rank

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from corpus.audit.probe import LIMIT, Sample, probe
 from corpus.audit.surface import FEATURES, MARKS, features
-from corpus.gates.sieve import Indices, Mask, among, mask, pick, positions
-from corpus.records import HUMAN, PROVENANCES, RAW_AI
+from corpus.gates.sieve import Indices, Mask, among, pick, positions
+from corpus.records import HUMAN, PROVENANCES, RAW_AI, mask
 from corpus.splits.clusters import numbers
 from corpus.thai import word_list
 

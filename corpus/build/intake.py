@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from corpus.build.progress import Progress
 from corpus.gates.admission import admit
-from corpus.gates.sieve import Mask, Sieve, among, mask
+from corpus.gates.sieve import Mask, Sieve, among
 from corpus.recipe import Recipe, Source
+from corpus.records import mask
 from corpus.sources import read_source
 from corpus.sources.references import read_references
 from corpus.splits.similarity import find_matches

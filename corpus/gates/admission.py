@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
-from corpus.gates.sieve import Mask, Sieve, among, depths, mask, pick, positions
+from corpus.gates.sieve import Mask, Sieve, among, depths, pick, positions
 from corpus.recipe import Recipe, Source
-from corpus.records import HUMAN, TEXTS, to_table, with_columns
+from corpus.records import HUMAN, TEXTS, mask, to_table, with_columns
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 

@@ -7,15 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpus.records import REJECTIONS, rejected, with_columns
+from corpus.records import REJECTIONS, mask, rejected, with_columns
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int64]
-
-
-def mask(values: pa.Array | pa.ChunkedArray) -> Mask:
-    """A boolean column as numpy's, with null as false."""
-    return np.array(pc.fill_null(values, False).to_numpy(zero_copy_only=False), bool)
 
 
 def among(column: pa.ChunkedArray, values: Any) -> Mask:

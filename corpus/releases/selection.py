@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from corpus.catalog import counts
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve, among, mask
-from corpus.records import conform, with_columns
+from corpus.gates.sieve import Sieve, among
+from corpus.records import conform, mask, with_columns
 from corpus.releases.evidence import Evidence
 from corpus.sources import license_terms
 from corpus.splits.holdouts import tracks

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from corpus.catalog import connect, reading
 from corpus.catalog.invariants import failed_checks
-from corpus.gates.sieve import among, descend, mask, positions
-from corpus.records import LABELS, SPLITS
+from corpus.gates.sieve import among, descend, positions
+from corpus.records import LABELS, SPLITS, mask
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.files import label_columns
 from corpus.releases.folder import Release, open_release

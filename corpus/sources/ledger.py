@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from corpus.records import mask
 from corpus.sources.batch import TEXT
-from corpus.sources.values import Mask, mask
+from corpus.sources.values import Mask
 
 Rows = NDArray[np.intp]
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI
+from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI, mask
 from corpus.sources import limits
 from corpus.sources.columns import DESCRIPTIVE
 from corpus.sources.ledger import Ledger, Rows
-from corpus.sources.values import Mask, mask
+from corpus.sources.values import Mask
 
 _MAY_FOLLOW = {
     HUMAN: (HUMAN,),

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.records import mask
 from corpus.sources.batch import TEXT
 from corpus.sources.columns import DESCRIPTIVE, LINEAGE
 from corpus.sources.ledger import REASONS, Ledger, Rows
-from corpus.sources.values import mask
 
 
 def settle_repeats(ledger: Ledger, keep_unnamed: bool) -> None:

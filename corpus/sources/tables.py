@@ -16,6 +16,7 @@ from corpus.records import (
     TEXTS,
     UNKNOWN,
     conform,
+    mask,
     with_columns,
 )
 from corpus.sources.batch import TEXT
@@ -25,7 +26,7 @@ from corpus.sources.hashing import hashes
 from corpus.sources.ledger import REASONS, Ledger
 from corpus.sources.lineage import Tree
 from corpus.sources.trimming import trimmed
-from corpus.sources.values import PERTURBATIONS, Mask, map_distinct, mask
+from corpus.sources.values import PERTURBATIONS, Mask, map_distinct
 
 _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
 

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.errors import InputError
-from corpus.records import HUMAN, RAW_AI
+from corpus.records import HUMAN, RAW_AI, mask
 from corpus.sources.batch import TEXT
-from corpus.sources.values import mask
 
 _SECONDS_A_TEXT = 10
 #: Fewer words in common with the original may be chance.

@@ -38,11 +38,6 @@ _CLASSES = {name: name for name in PROVENANCES} | {"human_written": HUMAN}
 _CLASSES |= dict.fromkeys(("ai", "machine", "llm", "ai_generated", "machine_generated"), RAW_AI)
 
 
-def mask(truths: pa.Array | pa.ChunkedArray) -> Mask:
-    """Null is false."""
-    return np.array(truths.fill_null(False), dtype=bool)
-
-
 def map_distinct(values: pa.Array, function: Callable[[str], Any], kind: pa.DataType = TEXT) -> pa.Array:
     """`function` of each value that is not null, called once for each distinct one."""
     encoded = values.dictionary_encode()

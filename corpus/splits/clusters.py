@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, mask, positions
-from corpus.records import LINKS
+from corpus.gates.sieve import Indices, Mask, positions
+from corpus.records import LINKS, mask
 
 #: Pairs of row numbers, as an array of two rows.
 Edges = Indices

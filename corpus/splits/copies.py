@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, Sieve, among, depths, mask, positions
-from corpus.records import AI_ORIGIN, HUMAN
+from corpus.gates.sieve import Indices, Mask, Sieve, among, depths, positions
+from corpus.records import AI_ORIGIN, HUMAN, mask
 
 
 def merge_copies(sieve: Sieve, frozen: Mask) -> Indices:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.errors import InputError
-from corpus.gates.sieve import Indices, Mask, Sieve, among, mask
+from corpus.gates.sieve import Indices, Mask, Sieve, among
 from corpus.recipe import Recipe
-from corpus.records import LINKS, SPLITS
+from corpus.records import LINKS, SPLITS, mask
 from corpus.splits import clusters
 from corpus.splits.assignment import TEST, assign, split_numbers
 from corpus.splits.copies import merge_copies
