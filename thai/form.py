@@ -8,11 +8,11 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from corpus.thai.characters import INVISIBLE, kinds, plain_forms, visible
+from corpus.thai.characters import kinds, plain_forms
 from corpus.thai.markup import MARKUP, NUMBERING, TYPOGRAPHY, Rule
 from corpus.thai.points import Strings, map_batches, repack, to_points, to_text, unpack
 from corpus.thai.tags import strip_tags
-from corpus.thai.tidying import MAY_COMPOSE, Tidier
+from corpus.thai.tidying import MAY_COMPOSE, Tidier, shown
 
 _MARKUPS = ("auto", "html", "markdown", "none")
 _MAX_PASSES = 12
@@ -106,5 +106,5 @@ def _markdown_to_html(text: str) -> str:
     extensions = options.ENABLE_TABLES | options.ENABLE_STRIKETHROUGH | options.ENABLE_TASKLISTS
     extensions |= options.ENABLE_YAML_STYLE_METADATA_BLOCKS
     # Invisible characters go first: they would hide marks, and the parser refuses or rewrites some.
-    seen = visible(to_points(text), INVISIBLE, kinds(), plain_forms())[0]
+    seen = shown(to_points(text), kinds(), plain_forms())
     return pyromark.html(to_text(seen), options=extensions)

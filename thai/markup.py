@@ -89,16 +89,26 @@ _footnotes = _replacing(
     (r"\[(?:citation needed|ต้องการ(?:การ|ข้อมูล)?อ้างอิง)\]", ""),
     (r"\[(?:(?<=[ก-๎.,\"].)|(?<=\s\d{4}.))\d{1,3}\](?:\[\d{1,3}\])*+", ""),
 )
+#: A mark that stands alone in quotes is being talked about, and opens nothing.
+_UNQUOTED = r"""(?!(?:(?<=["'][*_])|(?<=["'][*_]{2}))[*_]?["'])"""
 _stars = _replacing(
-    (r"\*\*(?<![A-Za-z\d)*]..)(?![\s,)/])(?P<content>(?:[^*]|\*(?!\*))++)(?<![\s(])\*\*", _content),
     (
-        r"\*(?<![A-Za-z\d)\]*\\/].)(?![\s,.;)/])(?P<content>[^*]{1,500}+)(?<![\s(\\])\*(?![A-Za-z\d*])",
+        rf"\*\*(?<![A-Za-z\d)*]..){_UNQUOTED}(?![\s,)/])(?P<content>(?:[^*]|\*(?!\*))++)(?<![\s(])\*\*",
+        _content,
+    ),
+    (
+        rf"\*(?<![A-Za-z\d)\]*\\/].){_UNQUOTED}(?![\s,.;)/])"
+        r"(?P<content>[^*]{1,500}+)(?<![\s(\\])\*(?![A-Za-z\d*])",
         _content,
     ),
     (r"\*(?<=[.!?\"]\s.)\*{0,2}+(?=\s)", ""),  # a scene break or bullet whose line break was lost
 )
 _underscores = _replacing(
-    (r"_(?<=[\s(\"].)(?!_[a-z\d]++__)(_{0,2}+)(?![\s{])(?P<content>[^_]{1,500}+)(?<!\s)_\1(?!\w)", _content)
+    (
+        rf"_(?<=[\s(\"].){_UNQUOTED}"
+        r"(?!_[a-z\d]++__)(_{0,2}+)(?![\s{])(?P<content>[^_]{1,500}+)(?<!\s)_\1(?!\w)",
+        _content,
+    )
 )
 _strikes = _replacing((r"~~(?<!~..)(?!\s)(?P<content>[^~]{1,500}+)(?<!\s)~~(?!~)", _content))
 _escapes = _replacing((r"\\(?<!\\.)(?=_|\*(?!\.\w))", ""))

@@ -84,7 +84,7 @@ def _tidy(
 ) -> tuple[Array, int]:
     present = kinds_in(points, kind_of)
     if present & (THAI | INVISIBLE):
-        points = visible(points, wide(INVISIBLE), kind_of, plain)[0]
+        points = shown(points, kind_of, plain)
     if present & VARIANT:
         points = _plain(points, kind_of, plain)
     if present & (MARK | THAI):
@@ -95,6 +95,24 @@ def _tidy(
         state = (state << 1 | firsts) & allowed[np.uint32(min(point, _LAST_SIGN_POINT))]
         found |= state
     return points, found & lasts | (MAY_COMPOSE if present & (UNSTABLE | THAI) else 0)
+
+
+@kernel
+def shown(points: Array, kind_of: Array, plain: Array) -> Array:
+    """Without invisible characters, and without the codes that colour text in a terminal."""
+    result = np.empty(len(points), np.uint32)
+    size = index = 0
+    while index < len(points):
+        end = index + 2
+        if points[index] == 0x1B and end < len(points) and points[index + 1] == ord("["):
+            while end < len(points) - 1 and ord("0") <= points[end] <= ord(";"):
+                end += 1
+            if points[end] == ord("m") or points[end] == ord("K"):
+                index = end + 1
+                continue
+        result[size] = points[index]
+        size, index = size + 1, index + 1
+    return visible(result[:size], wide(INVISIBLE), kind_of, plain)[0]
 
 
 @kernel

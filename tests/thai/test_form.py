@@ -25,7 +25,7 @@ PIECES = [
         "<script>",
         "</script>",
     ],
-    *["**", "``", "- ", "> ", "# ", "1. ", "\n2. ", "](a.b)", ".. "],
+    *["\x1b[", "0m", "**", "``", "- ", "> ", "# ", "1. ", "\n2. ", "](a.b)", ".. "],
 ]
 marked_up = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 markups = st.sampled_from(["auto", "html", "markdown", "none"])
@@ -39,6 +39,8 @@ markups = st.sampled_from(["auto", "html", "markdown", "none"])
         "2 * 3 * 4",
         "2*3*4",
         "x**2 + y**2",
+        'the "**" operator binds tighter than "*", and "**" or "*" may unpack',
+        "use '*' or '*' and \"_\" or \"_\" there",
         "snake_case_name and __init__",
         "List<String>",
         "<name@example.org>",
@@ -72,6 +74,8 @@ def test_plain_prose_loses_nothing(prose):
             " hard\nwrap,\rbare CR,\r\n\r\n\ttab\u2028and\x0cform\u00a0feed ",
             "hard wrap, bare CR, tab and form feed",
         ),
+        ("\x1b[1;32mgreen\x1b[0m\x1b[K and [32m", "green and [32m"),
+        ('"**Bold** words" and **"quoted"** ones', '"Bold words" and "quoted" ones'),
         ("\ufeffin\u00advis\u200bi\u202eble\0\x07\ud800\U000e0041", "invisible"),
         ("“It’s” «so»… ﬁne . . . ok", '"It\'s" "so"... fine ... ok'),
         ("a—b a — b a--b a -- b a – b 1–2", "a - b a - b a - b a - b a - b 1-2"),
