@@ -22,11 +22,13 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from corpus.cli.output import print_table
+from corpus.columns import conform, with_columns
 from corpus.eval import calibrate
 from corpus.eval.predictions import write_predictions
 from corpus.eval.raid import DIMENSIONS, raid_protocol
-from corpus.records import LABELS, PROVENANCES, SPANS, conform, with_columns
-from corpus.releases.folder import ROWS, file_sha256
+from corpus.files import file_sha256
+from corpus.records import LABELS, PROVENANCES, SPANS
+from corpus.releases.folder import ROWS
 
 FULL = 672_000
 ATTACKS = np.array(

@@ -44,6 +44,7 @@ OPTIONS = {
     "block_size": 32,
 }
 TRIES = 2
+REPLAY = f"{Path(__file__).with_name('replay.py')}:Replay"
 
 
 def write_recipe(data, folder, groups):
@@ -183,22 +184,26 @@ def overhead(arguments):
     from standin import prose
 
     plans = {
-        "warm-up": "text",
         "drafts": None,
         "four classes, by text": "text",
         "four classes, by sentence": "sentences",
     }
     for name, scope in plans.items():
         with tempfile.TemporaryDirectory() as folder:
-            count = 20 if name == "warm-up" else arguments.groups or 3000
+            count = arguments.groups or 2000
             rows = [{"id": n, "topic": f"topic {n}", "text": prose(n, 220, 20)} for n in range(count)]
             project, clock = Project(Path(folder)).source("made-up", rows).four_classes(log=""), Clock()
             project.recipe["rewriters"] = [
                 step | {"scope": scope} for step in project.recipe["rewriters"] if scope
             ]
+            project.build()
+            # Making up a reply takes time, so a second build is answered from the first one's journal.
+            (project.folder / "catalog.journal").rename(replies := project.folder / "replies.jsonl")
+            (project.folder / "catalog.duckdb").unlink()
+            project.recipe["models"][0] |= {"engine": REPLAY, "options": {"journal": str(replies)}}
             summary = project.build(progress=clock)
             made = sum(entry["texts"] - entry["human"] for entry in summary.texts)
-            # Planning makes the first requests. The stand-in's own time is counted too.
+            # Planning makes the first requests.
             seconds = clock.seconds(("Planning", "Writing with"))
             print(
                 f"{name}: {made} texts, {made / seconds:.0f} a second ({summary.requests / seconds:.0f} requests)"

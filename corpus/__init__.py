@@ -3,8 +3,9 @@
 Each name loads its module when first used, so that `import corpus` costs nothing.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from corpus.catalog.querying import sql
@@ -15,20 +16,16 @@ if TYPE_CHECKING:
     from corpus.releases.verification import verify
     from corpus.releases.withholding import fill
 
-_HOMES = {
-    "diff": "releases.access",
-    "fill": "releases.withholding",
-    "freeze": "releases.freezing",
-    "load": "releases.access",
-    "load_recipe": "recipe",
-    "open_release": "releases",
-    "sql": "catalog.querying",
-    "verify": "releases.verification",
-}
 __all__ = ["diff", "fill", "freeze", "load", "load_recipe", "open_release", "sql", "verify"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'corpus' has no attribute {name!r}")
-    return getattr(import_module(f"corpus.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "catalog.querying": ["sql"],
+        "recipe": ["load_recipe"],
+        "releases": ["open_release"],
+        "releases.access": ["diff", "load"],
+        "releases.freezing": ["freeze"],
+        "releases.verification": ["verify"],
+        "releases.withholding": ["fill"],
+    },
+)

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Final
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+
+from corpus.columns import conform, with_columns
 
 HUMAN: Final = "human"
 AI_EDITED_HUMAN: Final = "ai_edited_human"
@@ -142,40 +142,6 @@ class Reply:
     completion_tokens: int = 0
     revision: str | None = None
     created_at: float = 0.0  # seconds since 1970; the journal sets it
-
-
-def mask(truths: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
-    """A boolean column as a writable numpy array, with null as false."""
-    return np.array(truths.fill_null(False), dtype=bool)
-
-
-def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """`table` with exactly the columns of `schema`; the missing ones are null."""
-    present = set(table.column_names)
-    columns = [
-        table[field.name].cast(field.type) if field.name in present else pa.nulls(len(table), field.type)
-        for field in schema
-    ]
-    return pa.table(columns, schema=schema)
-
-
-def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
-    """`table` with these columns replaced or added. A value that is no array or list fills its column."""
-    for name, values in columns.items():
-        index = table.schema.get_field_index(name)
-        kind = table.schema.field(index).type if index >= 0 else None
-        if isinstance(values, pa.Array | pa.ChunkedArray):
-            values = values.cast(kind or values.type)
-        elif values is None or isinstance(values, str | int | float):
-            values = pa.repeat(pa.scalar(values, kind), len(table))
-        else:
-            values = pa.array(values, kind)
-        table = table.set_column(index, name, values) if index >= 0 else table.append_column(name, values)
-    return table
-
-
-def to_table(rows: Iterable[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
-    return pa.Table.from_pylist(list(rows), schema=schema)
 
 
 def rejected(rows: pa.Table, reason: str, **columns: Any) -> pa.Table:

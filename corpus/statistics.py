@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from corpus.columns import Floats, Integers, Mask
 from corpus.errors import InputError
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 #: How often each cluster (row) was drawn in each bootstrap draw (column).
 Weights = NDArray[np.float32]
 

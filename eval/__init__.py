@@ -1,7 +1,8 @@
 """Calibration and evaluation of any detector, from a release and a file of predictions."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from corpus.eval.calibration import attach, calibrate
@@ -24,12 +25,15 @@ __all__ = [
     "write_report",
     "write_submission",
 ]
-# Searched in this order on first use, so that a detector which only needs its policy loads little.
-_MODULES = ("policy", "calibration", "results", "evaluation", "comparison", "report", "raid_files")
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "calibration": ["attach", "calibrate"],
+        "comparison": ["compare"],
+        "evaluation": ["evaluate"],
+        "policy": ["Policy", "load_policy"],
+        "raid_files": ["evaluate_raid", "write_submission"],
+        "report": ["write_report"],
+        "results": ["Gates"],
+    },
+)

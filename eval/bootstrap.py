@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from corpus.columns import Floats, Integers, codes
 from corpus.errors import InputError
-from corpus.eval.buckets import codes
 from corpus.eval.calibration import bucket_tails
 from corpus.eval.groups import Group
 from corpus.eval.joining import Scored
 from corpus.eval.metrics import covered, macro_f1
 from corpus.eval.outcomes import Outcomes
 from corpus.eval.policy import Policy
-from corpus.statistics import Floats, Integers, WeightedAuroc, Weights, cluster_weights
+from corpus.statistics import WeightedAuroc, Weights, cluster_weights
 
 #: AUROC costs a pass over the ranked rows a draw, so only these dimensions get its interval.
 RANKED = ("overall", "track", "language")

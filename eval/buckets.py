@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus import thai
+from corpus.columns import Floats, Integers, Mask, among, codes
 from corpus.eval.policy import LANGUAGES, equivalent_lengths
-from corpus.records import mask, sha256
-from corpus.statistics import Floats, Integers, Mask
+from corpus.records import sha256
 
 POOLED = (("en",), ("th", "th-en"))
 SEPARATE = tuple((language,) for language in LANGUAGES)
@@ -60,9 +60,4 @@ class Humans:
         return [self.sample(languages, low or 0, high) for low, high in pairwise(bounds)]
 
     def _speaking(self, languages: tuple[str, ...]) -> Mask:
-        return mask(pc.is_in(self._languages, pa.array(languages)))
-
-
-def codes(column: pa.ChunkedArray) -> Integers:
-    """A number from 0 for each distinct value, in sorted order, so that row order changes no draw."""
-    return np.asarray(pc.rank(column.combine_chunks(), tiebreaker="dense"), np.int64) - 1
+        return among(self._languages, languages)

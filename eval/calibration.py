@@ -10,17 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus import thai
+from corpus.columns import Floats, Integers, mask
 from corpus.errors import InputError
 from corpus.eval.buckets import POOLED, SEPARATE, Humans
 from corpus.eval.joining import Scored, join, read_rows
 from corpus.eval.policy import LANGUAGES, POLICY_FILE, Bucket, Method, Policy
 from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
 from corpus.eval.temperature import temperature_bucket
-from corpus.records import HUMAN, mask
+from corpus.records import HUMAN
 from corpus.releases import Release, open_release
-from corpus.statistics import Floats, Integers, guaranteed_rank, humans_needed
+from corpus.statistics import guaranteed_rank, humans_needed
 
 INCONCLUSIVE_FPR = 0.05
+
+
+def _rates(fpr: float) -> tuple[float, float]:
+    """The shares of humans that may be flagged, and that may be at least inconclusive."""
+    return fpr, max(fpr, INCONCLUSIVE_FPR)
 
 
 def calibrate(
@@ -46,7 +52,7 @@ def calibrate(
     meta = predictions.meta
     fitted: dict[str, Any]
     if method == "temperature":
-        bucket, temperature = temperature_bucket(release, predictions, fpr, max(fpr, INCONCLUSIVE_FPR))
+        bucket, temperature = temperature_bucket(release, predictions, *_rates(fpr))
         fitted = {"buckets": [bucket], "temperature": temperature}
     else:
         humans, invalid = calibration_humans(release, predictions)
@@ -61,7 +67,7 @@ def calibrate(
     policy = Policy.model_validate(
         fitted
         | {"method": method, "fpr": fpr, "delta": delta, "seed": seed, "text_rules": thai.TEXT_RULES}
-        | {"inconclusive_fpr": max(fpr, INCONCLUSIVE_FPR), "release": release.name}
+        | {"inconclusive_fpr": _rates(fpr)[1], "release": release.name}
         | {"release_sha256": release.sha256, "model_hash": meta and meta.model_hash}
         | {"runtime": meta and meta.runtime}
     )
@@ -94,7 +100,7 @@ def guaranteed_buckets(
     for languages in POOLED if pool_th_en else SEPARATE:
         for sample in pool.buckets(languages, max(needed, min_humans)):
             ordered = np.sort(scores[sample.chosen])
-            ranks = [guaranteed_rank(len(ordered), rate, delta) for rate in (fpr, max(fpr, INCONCLUSIVE_FPR))]
+            ranks = [guaranteed_rank(len(ordered), rate, delta) for rate in _rates(fpr)]
             if ranks[0] and ranks[1]:
                 bounds = {"min_words": sample.min_words, "max_words": sample.max_words}
                 buckets.append(_bucket(languages, ordered, ranks[0], ranks[1]).model_copy(update=bounds))
@@ -115,9 +121,7 @@ def percentile_bucket(scores: Floats, fpr: float) -> Bucket:
     """The usual baseline: one empirical percentile over every row, whatever its cluster or language."""
     if not len(scores):
         raise InputError("The calibration split has no scored humans. Raise the recipe's calibration share.")
-    upper, lower = (
-        len(scores) - math.floor(rate * len(scores) + 1e-9) for rate in (fpr, max(fpr, INCONCLUSIVE_FPR))
-    )
+    upper, lower = (len(scores) - math.floor(rate * len(scores) + 1e-9) for rate in _rates(fpr))
     return _bucket(LANGUAGES, np.sort(scores), upper, lower)
 
 

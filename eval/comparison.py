@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.eval.bootstrap import bootstrap, check_draws
 from corpus.eval.calibration import calibrate
@@ -19,7 +20,7 @@ from corpus.eval.outcomes import Outcomes, judge, read_truth
 from corpus.eval.policy import Policy
 from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
 from corpus.releases import Release, open_release
-from corpus.statistics import DRAWS, Floats, percentile_interval
+from corpus.statistics import DRAWS, percentile_interval
 
 #: The metrics that are compared in each dimension.
 COMPARED = {

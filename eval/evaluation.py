@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.eval.bootstrap import Draws, bootstrap, check_draws, threshold_draws
 from corpus.eval.calibration import calibration_humans
@@ -19,7 +20,7 @@ from corpus.eval.results import BOOTSTRAP, WITH_CALIBRATION, Evaluation, Gates, 
 from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
 from corpus.eval.sentence_metrics import evaluate_sentences
 from corpus.releases import Release, open_release
-from corpus.statistics import DRAWS, Floats, percentile_interval
+from corpus.statistics import DRAWS, percentile_interval
 
 
 def evaluate(

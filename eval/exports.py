@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from corpus.columns import Mask
 from corpus.eval.files import Record
 from corpus.eval.outcomes import Outcomes
 from corpus.eval.policy import DECISIONS, FLAGGED
-from corpus.statistics import Mask
 
 
 class Flip(Record):

@@ -6,14 +6,13 @@ from itertools import pairwise
 from typing import Final
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus import thai
+from corpus.columns import Integers, Mask, mask, positions
 from corpus.eval.outcomes import Outcomes, Truth
 from corpus.eval.policy import equivalent_lengths, length_name
-from corpus.records import HUMAN, PROVENANCES, RAW_AI, REWRITTEN_AI, UNKNOWN, mask
-from corpus.statistics import Integers, Mask
+from corpus.records import HUMAN, PROVENANCES, RAW_AI, REWRITTEN_AI, UNKNOWN
 
 #: A detector that reads the canonical form never sees these, so its recall on them proves no robustness.
 UNDONE_BY_CANONICAL_FORM: Final = ("zero_width_space", "whitespace", "insert_paragraphs")
@@ -71,9 +70,8 @@ def _partitions(outcomes: Outcomes) -> dict[str, Partition]:
     truth, rows = outcomes.truth, outcomes.truth.rows
     edges = thai.LENGTH_EDGES
     lengths = np.searchsorted(edges, equivalent_lengths(rows["language"], rows["words"]), "right")
-    classes = np.asarray(pc.index_in(rows["provenance"], value_set=pa.array(PROVENANCES)).fill_null(-1))
     return {
-        "provenance": _split(classes, PROVENANCES),
+        "provenance": _split(positions(rows["provenance"], PROVENANCES), PROVENANCES),
         "track": _by(truth, "track"),
         "generator_family": _by(truth, "generator_family"),
         "rewriter_family": _by(truth, "rewriter_family"),
@@ -100,7 +98,7 @@ def _by(truth: Truth, column: str, within: Mask | None = None) -> Partition:
         # A rewrite of no stated family must not slip past the gate on families.
         values = pc.if_else(truth.where("provenance", REWRITTEN_AI), values.fill_null(UNKNOWN), values)
     names = sorted(pc.unique(values).drop_null().to_pylist())
-    places = np.asarray(pc.index_in(values, value_set=pa.array(names, pa.string())).fill_null(-1))
+    places = positions(values, names)
     return _split(places if within is None else np.where(within, places, -1), names)
 
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpus import thai
+from corpus.columns import Floats, Integers, mask, positions, with_columns
 from corpus.errors import InputError
 from corpus.eval.scores import Predictions, examples
-from corpus.records import mask, with_columns
 from corpus.releases import Release
-from corpus.statistics import Floats, Integers
 
 #: The columns that a prediction's id is matched against.
 KEYS = ("id", "source_id", "benchmark")
@@ -73,9 +71,9 @@ def match(rows: pa.Table, predictions: Predictions, what: str, others: Iterator[
 
 
 def _places(rows: pa.Table, ids: pa.ChunkedArray) -> Integers:
-    places = np.array(pc.index_in(rows["id"], ids).fill_null(-1), np.int64)
+    places = positions(rows["id"], ids)
     if (official := (places < 0) & mask(rows["benchmark"])).any():
-        places[official] = pc.index_in(rows["source_id"].filter(official), ids).fill_null(-1)
+        places[official] = positions(rows["source_id"].filter(official), ids)
     return places
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from corpus.columns import Integers, Mask
 from corpus.eval.groups import Group
 from corpus.eval.outcomes import Outcomes
 from corpus.eval.policy import INCONCLUSIVE
 from corpus.eval.results import WILSON, WILSON_BY_CLUSTER, Estimate, Rate, Slice
-from corpus.statistics import Integers, Mask, auroc, clustered_wilson, precision_at, wilson
+from corpus.statistics import auroc, clustered_wilson, precision_at, wilson
 
 
 def rates(hits: Mask, clusters: Integers) -> tuple[Rate, Rate] | tuple[None, None]:

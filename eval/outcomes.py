@@ -9,15 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Floats, Integers, Mask, among, codes, mask
 from corpus.errors import InputError
-from corpus.eval.buckets import codes
 from corpus.eval.joining import Scored, join, read_rows
 from corpus.eval.policy import DECISIONS, FLAGGED, Policy
 from corpus.eval.scores import Predictions, refuse_constant
 from corpus.files import write_text
-from corpus.records import AI_EDITED_HUMAN, HUMAN, mask
+from corpus.records import AI_EDITED_HUMAN, HUMAN
 from corpus.releases import Release
-from corpus.statistics import Floats, Integers, Mask
 
 LABEL_POLICIES = ("origin", "any_ai", "raid", "mage")
 _COLUMNS = (
@@ -42,7 +41,7 @@ class Truth:
         return int(self.clusters.max()) + 1
 
     def where(self, column: str, *values: str) -> Mask:
-        return mask(pc.is_in(self.rows[column], pa.array(values, pa.string())))
+        return among(self.rows[column], values)
 
 
 def read_truth(release: Release, split: str, labels: str) -> Truth:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from corpus import thai
+from corpus.columns import Floats, Integers, among
 from corpus.errors import InputError
 from corpus.eval.files import Record, read_record, write_record
-from corpus.statistics import Floats, Integers
 
 #: A decision's code is its place here.
 DECISIONS: Final = ("unflagged", "inconclusive", "flagged", "unsupported")
@@ -102,7 +102,7 @@ class Policy(Record):
         places = np.full(len(lengths), -1)
         for place, bucket in enumerate(self.buckets):
             within = (lengths >= bucket.min_words) & (lengths < (bucket.max_words or np.inf))
-            places[within & np.asarray(pc.is_in(languages, pa.array(bucket.languages)))] = place
+            places[within & among(languages, bucket.languages)] = place
         return places
 
     def decide(self, scores: ArrayLike, languages: Any, words: ArrayLike) -> Integers:
@@ -147,7 +147,7 @@ def equivalent_lengths(languages: pa.Array | pa.ChunkedArray, words: ArrayLike) 
     """Each text's length in English-equivalent words."""
     lengths = np.array(words, float)
     for language in pc.unique(languages).drop_null().to_pylist():
-        chosen = np.asarray(pc.is_in(languages, pa.array([language])))
+        chosen = among(languages, [language])
         lengths[chosen] = thai.equivalent_words(lengths[chosen], language)
     return lengths
 

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Floats, Integers, Mask, mask
 from corpus.errors import InputError
 from corpus.eval.files import Record
 from corpus.eval.looks import Looks
-from corpus.records import mask
-from corpus.statistics import Floats, Integers, Mask
 
 TARGETS: Final = (0.05, 0.01)
 DIMENSIONS: Final = ("domain", "attack", "model", "decoding", "repetition_penalty")

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import among, mask, with_columns
 from corpus.errors import InputError
 from corpus.eval.joining import Scored, join, match, read_rows
 from corpus.eval.looks import log_look
 from corpus.eval.predictions import write_predictions
 from corpus.eval.raid import DIMENSIONS, TARGETS, RaidResult, raid_protocol
 from corpus.eval.scores import Predictions, PredictionsLike, examples, read_predictions
-from corpus.records import HUMAN, RAW_AI, mask, with_columns
+from corpus.records import HUMAN, RAW_AI
 from corpus.releases import Release, open_release
 
 Data = str | Path | Release
@@ -85,7 +86,7 @@ def _release_rows(release: Release, source: str | None) -> pa.Table:
         rows = rows.filter(pc.equal(rows["source"], source))
         if not len(rows):
             raise InputError(f'The test split has no source "{source}". It has {examples(known)}.')
-    untouched = mask(pc.is_in(rows["provenance"], pa.array([HUMAN, RAW_AI]))) & ~mask(rows["perturbed"])
+    untouched = among(rows["provenance"], [HUMAN, RAW_AI]) & ~mask(rows["perturbed"])
     return with_columns(
         rows,
         model=pc.if_else(pc.equal(rows["raid"], 0), "human", rows["generator"].fill_null("unknown")),

@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Floats, mask
 from corpus.errors import InputError
 from corpus.eval.predictions import SENTENCE_SCORES, PredictionsMeta, read_meta
-from corpus.records import mask
-from corpus.statistics import Floats
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MEANS_VALID = pa.array(["", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a"])

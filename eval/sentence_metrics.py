@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pyarrow.compute as pc
 
+from corpus.columns import Floats, Integers, Mask, mask
 from corpus.errors import InputError
 from corpus.eval.metrics import macro_f1, rates
 from corpus.eval.outcomes import Outcomes, worst_case
@@ -13,9 +14,8 @@ from corpus.eval.results import Sentences, SentenceSlice
 from corpus.eval.scores import examples
 from corpus.eval.sentences import read_sentences
 from corpus.eval.temperature import are_probabilities
-from corpus.records import mask
 from corpus.releases import Release
-from corpus.statistics import Floats, Integers, Mask, auroc
+from corpus.statistics import auroc
 
 
 def evaluate_sentences(

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpus import thai
+from corpus.columns import Integers, Mask
 from corpus.records import AI_ORIGIN, HUMAN
 from corpus.releases import Release
-from corpus.statistics import Integers, Mask
 
 #: The columns that `label_sentences` reads.
 COLUMNS: Final = ("id", "parent_id", "provenance", "perturbed", "text")
@@ -20,12 +20,10 @@ SENTENCES: Final = pa.schema(
         "id": pa.string(),
         "starts": pa.list_(pa.int32()),
         "ends": pa.list_(pa.int32()),
-        "labels": pa.list_(
-            pa.int8()
-        ),  # 1 if a machine wrote or changed any of it, in this or an earlier edit
-        "origins": pa.list_(
-            pa.int32()
-        ),  # the sentence of the human original that most of it came from, or -1
+        # 1 if a machine wrote or changed any of it, in this or an earlier edit.
+        "labels": pa.list_(pa.int8()),
+        # The sentence of the human original that most of it came from, or -1.
+        "origins": pa.list_(pa.int32()),
     }
 )
 Edit = tuple[int, int, int, int]

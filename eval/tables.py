@@ -136,9 +136,10 @@ def worst_table(result: Evaluation) -> Table:
 
 
 def sources_table(result: Evaluation) -> Table:
-    sources = [one for one in result.by("source").values() if one.fpr and one.fpr_by_cluster]
     rows = [
-        (one.name, *_counts(one.fpr), shown(one.fpr), shown(one.fpr_by_cluster)) for one in sources if one.fpr
+        (one.name, *_counts(one.fpr), shown(one.fpr), shown(one.fpr_by_cluster))
+        for one in result.by("source").values()
+        if one.fpr
     ]
     columns = ("source", "flagged", "humans", "clusters", "by row", "by cluster")
     return Table(

@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow.compute as pc
 
+from corpus.columns import Floats, Mask, mask
 from corpus.errors import InputError
 from corpus.eval.joining import join, read_rows
 from corpus.eval.policy import LANGUAGES, Bucket
 from corpus.eval.scores import Predictions
-from corpus.records import AI_EDITED_HUMAN, mask
+from corpus.records import AI_EDITED_HUMAN
 from corpus.releases import Release
-from corpus.statistics import Floats, Mask
 
 _SMALLEST = 1e-7
 

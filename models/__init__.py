@@ -1,7 +1,8 @@
 """Training, exporting and running detectors. Each name is imported when it is first used."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from corpus.models.config import Config, load_config
@@ -25,21 +26,16 @@ __all__ = [
     "score",
     "train",
 ]
-_MODULES = {
-    "CalibratedDetector": "verdicts",
-    "Config": "config",
-    "export": "exporting",
-    "fit_stack": "stack",
-    "load_config": "config",
-    "measure_export": "measuring",
-    "open_detector": "loading",
-    "predict": "scoring",
-    "score": "scoring",
-    "train": "training",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "config": ["Config", "load_config"],
+        "exporting": ["export"],
+        "loading": ["open_detector"],
+        "measuring": ["measure_export"],
+        "scoring": ["predict", "score"],
+        "stack": ["fit_stack"],
+        "training": ["train"],
+        "verdicts": ["CalibratedDetector"],
+    },
+)

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from corpus import thai
+from corpus.columns import Floats
 from corpus.models.windows import Window, Windower
-from corpus.statistics import Floats
 
 #: Told what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]

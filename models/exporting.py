@@ -9,13 +9,14 @@ import numpy as np
 import torch
 
 from corpus import thai
+from corpus.columns import Integers
 from corpus.errors import CheckError, InputError, require
+from corpus.files import new_folder
 from corpus.models import vocabulary
-from corpus.models.manifest import TOKENIZER, Manifest, check_free, new_folder, read_manifest, seal
+from corpus.models.manifest import TOKENIZER, Manifest, check_free, read_manifest, seal
 from corpus.models.network import Network, open_network
 from corpus.models.runtime import DYNAMIC, GRAPH, Graph
 from corpus.models.windows import Window, Windower
-from corpus.statistics import Integers
 
 SIZE_GATE: Final = 160.0
 #: How far a logit may lie from torch's, as a share of the largest logit or of 1.

@@ -9,6 +9,7 @@ import torch
 
 from corpus import thai
 from corpus.errors import CheckError
+from corpus.files import new_folder
 from corpus.models.checkpoints import Checkpoint, State
 from corpus.models.config import Config
 from corpus.models.detector import Progress
@@ -16,7 +17,7 @@ from corpus.models.hub import locate
 from corpus.models.labels import class_names
 from corpus.models.loading import open_detector
 from corpus.models.loop import Loop, batches, start_accelerator
-from corpus.models.manifest import Inputs, Manifest, new_folder, read_manifest, seal
+from corpus.models.manifest import Inputs, Manifest, read_manifest, seal
 from corpus.models.rows import Rows
 from corpus.models.selection import best_result
 from corpus.models.sentence_task import SentenceTask

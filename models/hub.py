@@ -11,8 +11,8 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
 
 from corpus.errors import InputError
+from corpus.files import file_sha256
 from corpus.records import digest
-from corpus.releases.folder import file_sha256
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,14 @@
 """A detector on disk: a folder whose `detector.json` says what it is and holds every file's hash."""
 
 import json
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final, Literal
 
 from corpus import thai
 from corpus.errors import CheckError, InputError
 from corpus.eval.files import Record, read_record, write_record
+from corpus.files import file_sha256
 from corpus.records import sha256
-from corpus.releases.folder import file_sha256
 
 MANIFEST: Final = "detector.json"
 TOKENIZER: Final = "tokenizer.json"
@@ -73,17 +69,3 @@ def read_manifest(folder: Path) -> Manifest:
 def check_free(folder: Path) -> None:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} already exists. Name a new folder, or remove that one.")
-
-
-@contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `folder` if the block succeeds."""
-    check_free(folder)
-    folder = folder.resolve()
-    partial = folder.with_name(f".{os.getpid()}.{folder.name}")
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        partial.replace(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

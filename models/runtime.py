@@ -1,10 +1,11 @@
 """Scoring with an export, on onnxruntime and without torch."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Final
+
+import pyarrow as pa
 
 from corpus.errors import require
 from corpus.models import passes
@@ -16,12 +17,6 @@ GRAPH: Final = "model.onnx"
 DYNAMIC: Final = "int8-dynamic"
 
 
-def cores() -> int:
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(available, int(wanted)) if wanted.isdigit() and int(wanted) else available
-
-
 class Graph:
     def __init__(self, model: Path | bytes, inputs: Inputs, precision: str | None) -> None:
         require("onnxruntime", "onnx", "Scoring with an export")
@@ -30,7 +25,7 @@ class Graph:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = cores()
+        options.intra_op_num_threads = pa.cpu_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # On a CPU the fused kernel is slower than the two that it replaces.
         self.session = onnxruntime.InferenceSession(
@@ -47,7 +42,7 @@ class Graph:
     def run(self, windows: Sequence[Window]) -> list[Any]:
         """Passes run side by side, which keeps every core busy through the parts that one thread does."""
         plan = passes.like_length(windows, self.pass_size)
-        pool = ThreadPoolExecutor(cores())
+        pool = ThreadPoolExecutor(pa.cpu_count())
         try:
             results = list(pool.map(lambda places: self.run_together([windows[i] for i in places]), plan))
         finally:

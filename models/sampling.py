@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corpus.columns import Floats, Integers, codes
 from corpus.models.config import Config
 from corpus.models.rows import Rows
-from corpus.statistics import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def draw_epoch(rows: Rows, config: Config, epoch: int, count: int) -> list[Draw]
 
 def group_balanced(rows: Rows) -> Floats:
     """Each row's chance: classes are equal, and a group with many rows of a class counts as one with one."""
-    cells = rows.codes("group_id") * (rows.labels.max() + 1) + rows.labels
+    cells = codes(rows.table["group_id"]) * (rows.labels.max() + 1) + rows.labels
     chances = rows.weights / np.bincount(cells)[cells]
     chances /= np.bincount(rows.labels, chances)[rows.labels]
     return np.asarray(chances / chances.sum())

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from corpus import thai
+from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.eval.predictions import SENTENCE_SCORES, PredictionsMeta, check_writable, write_predictions
 from corpus.models.detector import Detector, Outputs, Progress, silent
 from corpus.models.loading import open_detector
 from corpus.releases import Release, open_release
-from corpus.statistics import Floats
 
 SCORED_SPLITS: Final = ("dev", "calibration", "test")
 CHUNK: Final = 256

@@ -9,16 +9,17 @@ from typing import Final
 
 import numpy as np
 
+from corpus.columns import Floats, Integers
 from corpus.errors import CheckError, InputError
 from corpus.eval.files import Record, read_record, write_record
+from corpus.files import new_folder
 from corpus.models.config import Config
 from corpus.models.detector import Detector, Outputs, Progress, silent
 from corpus.models.labels import BINARY
 from corpus.models.loading import open_detector
-from corpus.models.manifest import Manifest, check_free, new_folder, seal
+from corpus.models.manifest import Manifest, check_free, seal
 from corpus.models.scoring import predict_all
 from corpus.releases import Release, open_release
-from corpus.statistics import Floats, Integers
 
 STACK: Final = "stack.json"
 

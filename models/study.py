@@ -9,14 +9,14 @@ import pyarrow as pa
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
+from corpus.columns import Floats, Integers, Mask, among, mask, positions
 from corpus.errors import InputError
 from corpus.eval.looks import log_look
-from corpus.gates.sieve import Indices, Mask, among, positions
 from corpus.models.tfidf import terms
-from corpus.records import AI_ORIGIN, HUMAN, SPLITS, mask
+from corpus.records import AI_ORIGIN, HUMAN, SPLITS
 from corpus.releases import Release, open_release
 from corpus.splits.assignment import split_numbers
-from corpus.statistics import Floats, auroc, auroc_interval, guaranteed_rank
+from corpus.statistics import auroc, auroc_interval, guaranteed_rank
 
 _COLUMNS = (
     "id",
@@ -79,14 +79,14 @@ def _term_counts(texts: pa.ChunkedArray) -> Any:
     return vectorizer.transform(text.as_py().replace("\n", " ¶ ") for text in texts)
 
 
-def _scores(counts: Any, is_ai: Mask, splits: Indices) -> Floats:
+def _scores(counts: Any, is_ai: Mask, splits: Integers) -> Floats:
     train = splits == _TRAIN
     features = TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
     model = LogisticRegression(C=10, solver="liblinear", dual=True, class_weight="balanced", random_state=0)
     return np.asarray(model.fit(features[train], is_ai[train]).decision_function(features))
 
 
-def _threshold(scores: Floats, clusters: Indices, humans: Mask) -> float | None:
+def _threshold(scores: Floats, clusters: Integers, humans: Mask) -> float | None:
     _, first = np.unique(clusters[humans], return_index=True)
     rank = guaranteed_rank(len(first), _FPR)
     return None if rank is None else float(np.sort(scores[humans][first])[rank - 1])
@@ -102,7 +102,7 @@ def _tracks(rows: pa.Table, is_ai: Mask) -> Iterator[tuple[str, Mask]]:
         yield track, machines | (humans if humans.any() else test & ~is_ai)
 
 
-def _figures(scores: Floats, is_ai: Mask, clusters: Indices, threshold: float | None) -> dict[str, Any]:
+def _figures(scores: Floats, is_ai: Mask, clusters: Integers, threshold: float | None) -> dict[str, Any]:
     low, high = auroc_interval(scores, is_ai, clusters, draws=400)
     recall, fpr = (
         None if threshold is None else float((scores[part] > threshold).mean()) for part in (is_ai, ~is_ai)

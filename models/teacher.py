@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus import thai
+from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.files import replacing
 from corpus.models.detector import Detector
 from corpus.records import digest, sha256
-from corpus.statistics import Floats
 
 FORMAT_VERSION: Final = 1
 PART_TEXTS: Final = 1024

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from corpus import thai
+from corpus.columns import Integers, positions
 from corpus.models import losses
 from corpus.models.config import Config
 from corpus.models.detector import Detector
 from corpus.models.network import Network
-from corpus.models.rows import Rows, parent_places
+from corpus.models.rows import Rows
 from corpus.models.sampling import Draw, draw_epoch
 from corpus.models.teacher import Teacher
 from corpus.models.windows import Window, Windower, window_at
-from corpus.statistics import Integers
 
 
 class TextTask:
@@ -72,7 +72,7 @@ class TextTask:
 
 def _partners(rows: Rows) -> Integers:
     """For each row, its parent if they share a label, else a child that does, else -1."""
-    parents = parent_places(rows.table)
+    parents = positions(rows.table["parent_id"], rows.table["id"])
     children = np.flatnonzero((parents >= 0) & (rows.labels[parents] == rows.labels))
     partners = np.full(len(rows), -1)
     partners[parents[children]] = children

@@ -13,14 +13,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from corpus import thai
+from corpus.columns import Floats
+from corpus.files import new_folder
 from corpus.models.config import Config
 from corpus.models.detector import Outputs, Progress
 from corpus.models.labels import class_names
-from corpus.models.manifest import Manifest, new_folder, seal
+from corpus.models.manifest import Manifest, seal
 from corpus.models.rows import Rows
 from corpus.models.sampling import group_balanced
 from corpus.models.selection import best_result, dev_result
-from corpus.statistics import Floats
 
 WEIGHTS: Final = "weights.parquet"
 #: The inverse strengths of regularisation, of which dev chooses one.

@@ -7,8 +7,8 @@ import numpy as np
 import regex
 from tokenizers import Tokenizer
 
+from corpus.columns import Integers, Mask
 from corpus.errors import CheckError
-from corpus.statistics import Integers, Mask
 
 USED_TOKENS: Final = "used_tokens.npy"
 LARGE_VOCABULARY: Final = 100_000

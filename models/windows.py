@@ -8,8 +8,8 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from corpus import thai
+from corpus.columns import Integers
 from corpus.models.manifest import Inputs
-from corpus.statistics import Integers
 
 #: A sentence's number in its text, and the range of its tokens.
 Piece = tuple[int, int, int]

@@ -1,5 +1,7 @@
 """The language and the length of a text."""
 
+from collections.abc import Sized
+
 import numpy as np
 import pyarrow as pa
 
@@ -27,13 +29,14 @@ def language(text: str) -> str:
     return LANGUAGES[_measure_text(text)[0]]
 
 
-def count_words(text: str) -> int:
+def count_words(text: str, words: Sized | None = None) -> int:
     """The length of `text` in words.
 
     Spaces are optional in Thai, and writers differ in them, so a Thai text is counted without its spaces.
     Its count can therefore differ a little from `len(words(text))`, which it equals in other languages.
+    A caller who has its `words` already can pass them, to save time.
     """
-    return _measure_text(text)[1]
+    return len(words) if words is not None and text.isascii() else _measure_text(text)[1]
 
 
 def measure(texts: Strings) -> pa.Table:
@@ -43,7 +46,7 @@ def measure(texts: Strings) -> pa.Table:
 
 def _measure_text(text: str) -> tuple[int, int]:
     points = to_points(text)
-    return _measure(points, *tables_for(points), word_table())
+    return _measure(points, *tables_for(points, text.isascii()), word_table())
 
 
 def _measure_batch(batch: pa.Array) -> pa.RecordBatch:

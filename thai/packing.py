@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from corpus.thai.measuring import count_words
-from corpus.thai.points import Array, Span, to_points
+from corpus.thai.points import Array, Span
 from corpus.thai.segmenting import word_bounds
 from corpus.thai.sentence_ends import sentences
 
@@ -89,4 +89,4 @@ def _split_sentence(text: str, sentence: Span, starts: Array, budget: int) -> li
 
 
 def _word_starts(text: str) -> Array:
-    return word_bounds(to_points(text))[::2].copy()
+    return word_bounds(text)[::2].copy()

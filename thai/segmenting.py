@@ -25,28 +25,30 @@ _IN_WORD = LATIN | OTHER_SCRIPT | DIGIT | MARK
 
 def words(text: str) -> list[Span]:
     """The words of `text`, without spaces or punctuation. "don't", "k8s", "3.14" and a link are one each."""
-    return to_spans(word_bounds(to_points(text)))
+    return to_spans(word_bounds(text))
 
 
 def word_list(text: str) -> list[str]:
     """The words of `text` as strings."""
     points = to_points(text)
-    return to_text(_one_a_line(points, word_bounds(points))).split("\n")[:-1]
+    return to_text(_one_a_line(points, *tables_for(points, text.isascii()))).split("\n")[:-1]
 
 
-def word_bounds(points: Array) -> Array:
+def word_bounds(text: str) -> Array:
     """The starts and ends of the words, alternating."""
-    return _word_bounds(points, *tables_for(points))
+    points = to_points(text)
+    return _word_bounds(points, *tables_for(points, text.isascii()))
 
 
-def tables_for(points: Array) -> tuple[Array, Array, Array]:
+def tables_for(points: Array, is_ascii: bool = False) -> tuple[Array, Array, Array]:
     """The tables that the kernels need for these points. The dictionary loads at the first Thai letter."""
-    return kinds(), plain_forms(), trie() if kinds_in(points, kinds()) & THAI else NO_TRIE
+    return kinds(), plain_forms(), NO_TRIE if is_ascii or not kinds_in(points, kinds()) & THAI else trie()
 
 
 @kernel
-def _one_a_line(points: Array, bounds: Array) -> Array:
+def _one_a_line(points: Array, kind_of: Array, plain: Array, edges: Array) -> Array:
     """Splitting this is three times as fast as slicing the text."""
+    bounds = _word_bounds(points, kind_of, plain, edges)
     lines = np.empty(2 * len(points), np.uint32)
     size = 0
     for index in range(0, len(bounds), 2):

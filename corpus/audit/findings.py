@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from corpus.audit.shortcuts import marks_and_openings, probes
 from corpus.catalog import counts
+from corpus.columns import with_columns
 from corpus.recipe import Recipe
-from corpus.records import with_columns
 from corpus.sources import license_terms
 from corpus.splits.assignment import uneven_strata
 from corpus.thai import LENGTH_EDGES, equivalent_words

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus.audit.surface import FEATURES
-from corpus.gates.sieve import Indices, Mask
+from corpus.columns import Integers, Mask
 from corpus.statistics import auroc, auroc_interval
 
 #: `freeze` refuses when the lower bound of the probe's AUROC is over this.
@@ -22,8 +22,8 @@ _TELLING = 0.57
 class Sample:
     features: NDArray[np.float64]
     provenance: NDArray[Any]
-    groups: Indices
-    clusters: Indices
+    groups: Integers
+    clusters: Integers
 
 
 def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -> dict[str, Any] | None:
@@ -59,7 +59,7 @@ def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -
     }
 
 
-def _held_out_scores(values: NDArray[np.float64], labels: Mask, folds: Indices) -> NDArray[np.float64]:
+def _held_out_scores(values: NDArray[np.float64], labels: Mask, folds: Integers) -> NDArray[np.float64]:
     from sklearn.ensemble import HistGradientBoostingClassifier
     from threadpoolctl import threadpool_limits
 

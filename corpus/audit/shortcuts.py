@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from corpus.audit.probe import LIMIT, Sample, probe
 from corpus.audit.surface import FEATURES, MARKS, features
-from corpus.gates.sieve import Indices, Mask, among, pick, positions
-from corpus.records import HUMAN, PROVENANCES, RAW_AI, mask
+from corpus.columns import Integers, Mask, among, mask, pick, positions
+from corpus.records import HUMAN, PROVENANCES, RAW_AI
 from corpus.splits.clusters import numbers
 from corpus.thai import word_list
 
@@ -28,7 +28,7 @@ def _natural(rows: pa.Table) -> Mask:
     return ~mask(rows["perturbed"]) & ~mask(rows["benchmark"])
 
 
-def _smallest(keys: Indices, among_rows: Mask, count: int) -> Mask:
+def _smallest(keys: Integers, among_rows: Mask, count: int) -> Mask:
     """A seeded sample: ids are hashes, so the smallest are as good as any."""
     distinct = np.unique(keys[among_rows])
     return among_rows & (keys <= distinct[:count][-1]) if len(distinct) else among_rows

@@ -11,10 +11,11 @@ from corpus.build.history import History
 from corpus.build.intake import Exclusions, Intake
 from corpus.catalog.journal import Journal
 from corpus.catalog.writing import Snapshot
-from corpus.gates.sieve import Mask, Sieve, among, descend, pick
+from corpus.columns import Mask, among, mask, pick, to_table, with_columns
+from corpus.gates.sieve import Sieve, descend
 from corpus.plan.schedule import Schedule
 from corpus.recipe import Recipe
-from corpus.records import HUMAN, RAW_AI, REJECTIONS, SPANS, TEXTS, Row, mask, to_table, with_columns
+from corpus.records import HUMAN, RAW_AI, REJECTIONS, SPANS, TEXTS, Row
 from corpus.rewriters import edit_ratio, spans
 from corpus.splits.holdouts import tracks
 from corpus.splits.leaks import recheck

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from corpus.columns import among
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve, among
+from corpus.gates.sieve import Sieve
 from corpus.plan.crew import Crew
 from corpus.recipe import Recipe
 from corpus.records import AI_ORIGIN

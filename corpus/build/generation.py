@@ -30,17 +30,17 @@ def generate(schedule: Schedule, recipe: Recipe, journal: Journal, progress: Pro
 
 
 def _drain(schedule: Schedule, engine: Engine, name: str, progress: Progress) -> None:
-    queue, flying, clock = schedule.queues[name], 0, time.monotonic()
+    flying, clock = 0, time.monotonic()
 
-    def top_up() -> None:
+    def top_up() -> int:
         nonlocal flying
-        if batch := [queue.popleft() for _ in range(min(len(queue), engine.capacity - flying))]:
+        if batch := schedule.take(name, engine.capacity - flying):
             engine.submit(batch)
             flying += len(batch)
+        return flying
 
     progress.update(schedule.harvest.finished)
-    while queue or flying:
-        top_up()
+    while top_up():
         replies = engine.collect()
         if not replies:
             raise EngineError(f'The engine of model "{name}" gave no reply to {flying} requests.')

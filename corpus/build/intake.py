@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.build.progress import Progress
+from corpus.columns import Mask, among, mask
 from corpus.gates.admission import admit
-from corpus.gates.sieve import Mask, Sieve, among
+from corpus.gates.sieve import Sieve
 from corpus.recipe import Recipe, Source
-from corpus.records import mask
 from corpus.sources import read_source
 from corpus.sources.references import read_references
 from corpus.splits.similarity import find_matches

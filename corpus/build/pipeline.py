@@ -1,6 +1,8 @@
 """read -> canonical form -> cluster -> split -> plan -> generate and rewrite -> gate -> recheck -> catalog"""
 
-from contextlib import nullcontext
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from corpus.build import checks
@@ -32,8 +34,19 @@ def build(
     A dry run calls no model and writes nothing.
     """
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
-    with nullcontext() if dry_run else exclusive(recipe.folder):
+    with nullcontext() if dry_run else exclusive(recipe.folder), _seldom_collected():
         return _build(recipe, dry_run, progress or Progress())
+
+
+@contextmanager
+def _seldom_collected() -> Iterator[None]:
+    """A build keeps most of the objects that it makes, so searching them for cycles would be a tenth of its time."""
+    before = gc.get_threshold()
+    gc.set_threshold(max(before[0], 100_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _build(recipe: Recipe, dry_run: bool, progress: Progress) -> Summary:

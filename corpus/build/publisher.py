@@ -7,9 +7,10 @@ from types import TracebackType
 from corpus.catalog import connect, writing
 from corpus.catalog.connection import Notify
 from corpus.catalog.journal import Journal
+from corpus.columns import to_table, with_columns
 from corpus.errors import StorageError
 from corpus.plan.schedule import Schedule
-from corpus.records import REJECTIONS, TEXTS, to_table, with_columns
+from corpus.records import REJECTIONS, TEXTS
 
 INTERVAL_SECONDS = 5.0
 

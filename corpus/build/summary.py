@@ -5,8 +5,8 @@ from typing import Any
 
 from corpus.catalog import counts
 from corpus.catalog.writing import Snapshot
+from corpus.columns import mask
 from corpus.recipe import Recipe
-from corpus.records import mask
 from corpus.splits.assignment import uneven_strata
 
 Entries = list[dict[str, Any]]

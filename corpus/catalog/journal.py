@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.json
 from pydantic_core import from_json, to_json
 
 from corpus.errors import InputError, StorageError
@@ -18,6 +20,7 @@ from corpus.records import Reply
 JOURNAL_FILE = "catalog.journal"
 FORMAT_VERSION = 1
 Record = dict[str, Any]
+_BLOCK = 32 << 20
 
 
 class Journal:
@@ -35,18 +38,18 @@ class Journal:
         self._failed_under: dict[str, str] = {}
         self._read_only = read_only
         self._synced = 0.0
-        for end, record in self.read():
+        for end, record in self._read():
             self._index(record)
             self.size = end
 
-    def read(self, start: int = 0, stop: float = float("inf")) -> Iterator[tuple[int, Record]]:
-        """The whole records between two byte offsets, each with the offset of its end."""
+    def _read(self) -> Iterator[tuple[int, Record]]:
+        """The whole records, each with the offset of its end."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
-            file.seek(start)
+            start = 0
             for line in file:
-                if not line.endswith(b"\n") or start >= stop:
+                if not line.endswith(b"\n"):
                     return
                 try:
                     record = from_json(line)
@@ -57,6 +60,17 @@ class Journal:
                     ) from None
                 start += len(line)
                 yield start, record
+
+    def tables(self, start: int, stop: int, schema: pa.Schema) -> Iterator[pa.Table]:
+        """The records between two earlier values of `size`. Arrow parses them without holding up the build."""
+        fields = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+        while start < stop:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                block = file.read(min(_BLOCK, stop - start) - 1) + file.readline()
+            start += len(block)
+            whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block))
+            yield pyarrow.json.read_json(pa.BufferReader(block), whole, fields)
 
     def reply(self, request_id: str, setup: str) -> Reply | None:
         """The stored reply. A refused prompt is tried again once the engine's `setup` has changed."""

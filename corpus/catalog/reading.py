@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from corpus.catalog.connection import Connection
 from corpus.catalog.journal import Journal
+from corpus.columns import conform
 from corpus.errors import InputError
-from corpus.records import TEXTS, conform
+from corpus.records import TEXTS
 
 
 def fetch(connection: Connection, query: str) -> pa.Table:

@@ -4,18 +4,14 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpus.catalog.connection import Connection
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
-from corpus.records import with_columns
-
-_CHUNK = 20_000
+from corpus.columns import among, with_columns
 
 
 class Snapshot(NamedTuple):
@@ -69,17 +65,18 @@ def now() -> datetime:
 
 def copy_journal(connection: Connection, journal: Journal, start: int, stop: int) -> None:
     """Add the journal's records between two byte offsets, but for those that the catalog has."""
-    schema = connection.sql("FROM store.replies LIMIT 0").to_arrow_table().schema
-    records = (record for _, record in journal.read(start, stop))
-    while chunk := list(islice(records, _CHUNK)):
-        replies = pa.Table.from_pylist([record for record in chunk if "reply" in record], schema)
-        connection.register("replies", replies)
+    replies, notes = (
+        connection.sql(f"FROM store.{name} LIMIT 0").to_arrow_table().schema for name in ("replies", "notes")
+    )
+    for records in journal.tables(start, stop, pa.schema([*replies, *notes])):
+        connection.register("new_replies", records.filter(records["id"].is_valid()).select(replies.names))
+        connection.register("new_notes", records.filter(records["key"].is_valid()).select(notes.names))
         connection.execute(
-            "INSERT INTO store.replies FROM replies ANTI JOIN store.replies s USING (id, created_at)"
+            "INSERT INTO store.replies FROM new_replies ANTI JOIN store.replies s USING (id, created_at);"
+            "INSERT INTO store.notes FROM new_notes EXCEPT FROM store.notes"
         )
-        connection.unregister("replies")
-        for note in (record for record in chunk if "key" in record):
-            connection.execute("INSERT INTO store.notes SELECT $key, $value EXCEPT FROM store.notes", note)
+        connection.unregister("new_replies")
+        connection.unregister("new_notes")
 
 
 def record_release(connection: Connection, sha256: str, manifest: Mapping[str, Any], rows: pa.Table) -> None:
@@ -97,8 +94,8 @@ def record_release(connection: Connection, sha256: str, manifest: Mapping[str, A
 def adopt_rows(connection: Connection, rows: pa.Table, requests: pa.Table) -> pa.ChunkedArray:
     """Add the rows of a release that the catalog lacks, and return their texts."""
     known = connection.sql("SELECT id FROM store.texts").to_arrow_table()["id"]
-    new = rows.filter(pc.invert(pc.is_in(rows["id"], value_set=known)))
+    new = rows.filter(~among(rows["id"], known))
     append(connection, "texts", with_columns(new, kept=True))
-    uses = requests.filter(pc.is_in(requests["text_id"], value_set=new["id"]))
+    uses = requests.filter(among(requests["text_id"], new["id"]))
     append(connection, "request_uses", uses.rename_columns(["request_id", "text_id"]))
     return new["text"]

@@ -179,9 +179,9 @@ def raid(
     as_json: Json = False,
 ) -> None:
     """Run RAID's protocol, or write its submission file."""
-    from corpus.eval.comparison_tables import raid_table
     from corpus.eval.raid import TARGETS
     from corpus.eval.raid_files import evaluate_raid, write_submission
+    from corpus.eval.raid_tables import raid_table
 
     if submission:
         _keep_inputs([Path(data), predictions], [submission])

@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Mask, among, mask, pick, positions, to_table, with_columns
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
-from corpus.gates.sieve import Mask, Sieve, among, depths, pick, positions
+from corpus.gates.sieve import Sieve, depths
 from corpus.recipe import Recipe, Source
-from corpus.records import HUMAN, TEXTS, mask, to_table, with_columns
+from corpus.records import HUMAN, TEXTS
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 

@@ -73,7 +73,7 @@ def fault_of(text: str, words: Sequence[str], original: str = "") -> Fault | Non
 
 
 def lower_words(text: str) -> list[str]:
-    return word_list(text.lower())
+    return list(map(str.lower, word_list(text)))
 
 
 def runs(words: Sequence[str], size: int) -> set[tuple[str, ...]]:

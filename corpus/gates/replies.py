@@ -11,13 +11,12 @@ from corpus.gates.faults import fault_of, lower_words, runs
 from corpus.generators.prompts import Prompt
 from corpus.generators.tasks import Expectation, Fault, Verdict
 from corpus.records import Reply
-from corpus.thai import canonical, count_words, language, sentences, words
+from corpus.thai import canonical, count_words, language, sentences, word_list, words
 
 _ECHO_RUN = 6
 _COPY_RUN = 8
 #: The share of a draft's word runs that may also be its original's.
 _COPIED = 0.2
-_FINISHED = re.compile(r"""(?:[.!?]["')\]]*|[\u0e00-\u0e7f])$""")
 _ASKED_LENGTH = re.compile(r"\b\d+0[- ]words?(?: long| essay| article)|(?:about|approximately) \d+0 words")
 _THAI = re.compile("[\u0e00-\u0e7f]")
 # A model that talks about the task, where it should have done it.
@@ -58,7 +57,8 @@ def screen(reply: Reply, expected: Expectation, strip: Sequence[regex.Pattern[st
         text = _fitted(without_opening(text, expected.original), expected, capped)
         # A reply in quotation marks loses the closing one when it is cut.
         text = text.removeprefix('"') if text.count('"') % 2 else text
-    return Verdict(text, _fault(text, expected, capped))
+    found = word_list(text)
+    return Verdict(text, _fault(text, list(map(str.lower, found)), expected, capped), found)
 
 
 def without_opening(draft: str, original: str) -> str:
@@ -79,7 +79,7 @@ def _fitted(text: str, expected: Expectation, capped: bool) -> str:
     """Cut at the sentence end nearest the original's length in characters, within the band of words."""
     ends = [end for _, end in sentences(text)]
     # A Thai sentence has no mark to show that it was finished.
-    if ends and (not _FINISHED.search(text) or (capped and _THAI.match(text[-1]))):
+    if ends and (not _is_finished(text) or (capped and _has_thai(text[-1]))):
         ends = ends[:-1] or ([] if capped else ends)
     ends.sort(key=lambda end: abs(end - (expected.chars or 0)))
     low, high = expected.words
@@ -87,22 +87,20 @@ def _fitted(text: str, expected: Expectation, capped: bool) -> str:
     return text[: next(fitting, ends[0] if ends else 0)]
 
 
-def _fault(text: str, expected: Expectation, capped: bool) -> Fault | None:
-    found, is_edit = lower_words(text), expected.content is not None
+def _fault(text: str, found: list[str], expected: Expectation, capped: bool) -> Fault | None:
+    is_edit = expected.content is not None
     if fault := fault_of(text, found, expected.original if is_edit else ""):
         return fault
     if expected.language and not _is_in(expected.language, text, len(found), expected.original):
         return Fault("wrong_language", f"{language(text)}, not {expected.language}")
-    theirs = lower_words(expected.original)
-    echo = runs(found, _ECHO_RUN) & _prompt_runs(expected.prompt)
-    if echo and (echo := echo - runs(theirs, _ECHO_RUN)):
+    theirs = list(map(str.lower, expected.original_words)) or lower_words(expected.original)
+    if echo := _echoes(found, theirs, expected.prompt):
         return Fault("prompt_echo", " ".join(min(echo)))
     if not is_edit and (length := _ASKED_LENGTH.search(text, 0, 400)):
         return Fault("prompt_echo", length[0])
     if fault := _edit_fault(text, found, theirs, expected) if is_edit else _copy_fault(found, theirs):
         return fault
-    # Thai is counted without its spaces, and so not quite by its words.
-    count, (low, high) = len(found) if text.isascii() else count_words(text), expected.words
+    count, (low, high) = count_words(text, found), expected.words
     if not low <= count <= high:
         reason = "too_long" if count > high else "cut_off" if capped else "too_short"
         return Fault(reason, f"{count} words, outside {low:.0f} to {high:.0f}")
@@ -112,7 +110,7 @@ def _fault(text: str, expected: Expectation, capped: bool) -> Fault | None:
 def _is_in(wanted: str, text: str, count: int, original: str) -> bool:
     if count >= _LANGUAGE_WORDS:
         return language(text) in (wanted, language(original))
-    if bool(_THAI.search(text)) != bool(_THAI.search(original)):
+    if _has_thai(text) != _has_thai(original):
         return False
     return text.isascii() or wanted != "en" or language(text) in (wanted, language(original))
 
@@ -128,20 +126,33 @@ def _edit_fault(text: str, found: list[str], theirs: list[str], expected: Expect
         return Fault("unchanged")
     if len(theirs) < 80 and (said := _TASK_WORDS.intersection(found)) and _TASK_WORDS.isdisjoint(theirs):
         return Fault("prompt_echo", min(said))
-    content = _content(theirs)
-    kept = len(content & _content(found)) / len(content) if content else 1
+    content = {word[:_STEM] for word in theirs if len(word) > 3 or word.isdigit()}
+    kept = len(content.intersection([word[:_STEM] for word in found])) / len(content) if content else 1
     if kept < (expected.content or 0):
         return Fault("content_lost", f"{kept:.0%} of the content words remain")
-    if _FINISHED.search(expected.original) and not _THAI.search(text) and not _FINISHED.search(text):
+    if not _is_finished(text) and not _has_thai(text) and _is_finished(expected.original):
         return Fault("cut_off", "it ends in mid-sentence")
     return None
 
 
-def _content(found: list[str]) -> set[str]:
-    return {word[:_STEM] for word in found if len(word) > 3 or word.isdigit()}
+def _has_thai(text: str) -> bool:
+    return not text.isascii() and bool(_THAI.search(text))
+
+
+def _is_finished(text: str) -> bool:
+    return text.rstrip("\"')]").endswith((".", "!", "?")) or _has_thai(text[-1:])
+
+
+def _echoes(found: list[str], theirs: list[str], prompt: Prompt) -> set[tuple[str, ...]]:
+    """The prompt's runs of words that the reply has, and its original does not."""
+    hints, prompted = _prompt_runs(prompt)
+    echo = set() if hints.isdisjoint(found) else runs(found, _ECHO_RUN) & prompted
+    return echo and echo - runs(theirs, _ECHO_RUN)
 
 
 @lru_cache(maxsize=256)
-def _prompt_runs(prompt: Prompt) -> set[tuple[str, ...]]:
+def _prompt_runs(prompt: Prompt) -> tuple[set[str], set[tuple[str, ...]]]:
+    """The longest word of each run, which is far quicker to look for, and the runs."""
     pieces = [*re.split(r"\{\w+\}", prompt.template), *(turn for pair in prompt.examples for turn in pair)]
-    return set().union(*(runs(lower_words(piece), _ECHO_RUN) for piece in pieces))
+    found = {run for piece in pieces for run in runs(lower_words(piece), _ECHO_RUN)}
+    return {max(run, key=len) for run in found}, found

@@ -4,54 +4,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from corpus.records import REJECTIONS, mask, rejected, with_columns
-
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.int64]
+from corpus.columns import Integers, Mask, pick, positions, with_columns
+from corpus.records import REJECTIONS, rejected
 
 
-def among(column: pa.ChunkedArray, values: Any) -> Mask:
-    values = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(list(values), column.type)
-    return mask(pc.is_in(column, value_set=values, skip_nulls=True))
-
-
-def positions(column: pa.ChunkedArray, values: pa.ChunkedArray) -> Indices:
-    """Where each entry of `column` first stands in `values`, or -1."""
-    if column.null_count == len(column):
-        return np.full(len(column), -1)
-    found = pc.index_in(column, value_set=values, skip_nulls=True)
-    return np.array(pc.fill_null(found, -1).to_numpy(zero_copy_only=False), np.int64)
-
-
-def descend(marked: Mask, parents: Indices) -> Mask:
+def descend(marked: Mask, parents: Integers) -> Mask:
     """The marked rows, and all their descendants."""
     while not np.array_equal(wider := marked | (marked[parents] & (parents >= 0)), marked):
         marked = wider
     return marked
 
 
-def depths(parents: Indices) -> Indices:
+def depths(parents: Integers) -> Integers:
     """How many ancestors each row has."""
     found, above = np.zeros(len(parents), np.int64), parents
     while (above >= 0).any():
         found += above >= 0
         above = np.where(above >= 0, parents[above], -1)
     return found
-
-
-def pick(table: pa.Table, indices: Indices) -> pa.Table:
-    """`table.take`, which unlike Arrow's does not first join each column's chunks into one."""
-    order = np.argsort(indices, kind="stable")
-    parts, start, ordered = [], 0, indices[order]
-    for batch in table.to_batches():
-        first, last = np.searchsorted(ordered, [start, start + len(batch)])
-        parts += [batch.take(ordered[first:last] - start)] if last > first else []
-        start += len(batch)
-    picked = pa.Table.from_batches(parts, table.schema)
-    return picked if np.array_equal(ordered, indices) else picked.take(np.argsort(order))
 
 
 class Sieve:

@@ -55,7 +55,7 @@ class Drafter:
         for attempt in range(self.step.retries + 1):
             asked = max(10, int(round(ask, -1)))
             (reply,) = yield [asker.request(str(attempt), cap, words=asked, **values)]
-            text, fault = desk.judge(reply, expected)
+            text, fault, _ = desk.judge(reply, expected)
             if seen is not None and attempt == 0:
                 size, capped = len(reply.text.encode()), reply.finish_reason == "length"
                 seen[desk.key] = Delivery(
@@ -87,7 +87,7 @@ class Drafter:
         cap = 40 if original["language"] == "en" else 120
         for attempt in range(_TOPIC_TRIES):
             (reply,) = yield [asker.request(str(attempt), cap, text=excerpt)]
-            text, fault = desk.judge(reply, Expectation(prompt, original["text"], None, (1, 25)))
+            text, fault, _ = desk.judge(reply, Expectation(prompt, original["text"], None, (1, 25)))
             if not fault:
                 return Written(text, reply.text, [reply])
         return None

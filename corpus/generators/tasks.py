@@ -4,7 +4,7 @@ A task is a Python generator that yields requests and is sent their replies. It 
 same code runs against a live engine and against the journal, and one engine serves many tasks at once.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
@@ -25,8 +25,7 @@ class Fault(NamedTuple):
     detail: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Expectation:
+class Expectation(NamedTuple):
     """What a reply has to be. `original` is the text that it edits, or that it must not copy."""
 
     prompt: Prompt
@@ -38,6 +37,8 @@ class Expectation:
     chars: int | None = None
     #: Set for edits: the least share of the original's content words that has to remain.
     content: float | None = None
+    #: The words of `original`, where the caller has them already.
+    original_words: Sequence[str] = ()
 
 
 class Verdict(NamedTuple):
@@ -45,6 +46,7 @@ class Verdict(NamedTuple):
 
     text: str
     fault: Fault | None
+    words: Sequence[str] = ()
 
 
 class Dropped(NamedTuple):
@@ -53,13 +55,14 @@ class Dropped(NamedTuple):
     replies: Sequence[Reply] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
+class Written(NamedTuple):
     text: str
     raw_text: str
     replies: Sequence[Reply]
     #: The columns of the new row that only the task knows.
-    columns: dict[str, Any] = field(default_factory=dict)
+    columns: Mapping[str, Any] = {}
+    #: The words of `text`, on the pieces of an edit.
+    words: Sequence[str] = ()
 
 
 @dataclass

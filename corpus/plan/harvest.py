@@ -114,7 +114,7 @@ class Harvest:
         }
         if is_draft:
             row["generator_revision"] = written.replies[-1].revision
-        return row | written.columns
+        return {**row, **written.columns}
 
     def _too_short(self, row: Row) -> Fault | None:
         short = equivalent_words(row["words"], row["language"]) < self._crew.recipe.text.min_words

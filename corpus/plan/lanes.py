@@ -23,8 +23,11 @@ class Lane:
     deliveries: dict[str, Delivery | None] = field(default_factory=dict)
     held: list[Job] = field(default_factory=list)
 
-    def steering_of(self, job: Job) -> Steering | None:
-        return PRIOR if job.key in self.pilots else self.steering
+    def holds(self, job: Job) -> bool:
+        return not self.steering and job.key not in self.pilots
+
+    def steering_of(self, job: Job) -> Steering:
+        return self.steering if self.steering and job.key not in self.pilots else PRIOR
 
     def release(self, journal: Journal) -> list[Job]:
         """The held jobs, once every pilot has had its first reply. Their retries hold nothing up."""

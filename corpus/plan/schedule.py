@@ -1,7 +1,7 @@
 """Advancing every job as far as the journal's replies allow, and queueing what is missing by model."""
 
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,12 +12,16 @@ from corpus.errors import EngineError
 from corpus.generators.drafts import Drafter
 from corpus.generators.engines import Engine
 from corpus.generators.tasks import Desk, Task, Written
+from corpus.plan.backlog import Backlog, Urgency
 from corpus.plan.crew import Crew
 from corpus.plan.harvest import Harvest
 from corpus.plan.jobs import Job
 from corpus.plan.lanes import lanes_of
 from corpus.records import Reply, Request, Row, digest
 from corpus.thai import canonical
+
+#: Rewrites start this many requests ahead, so that the last ones' retries still have company in the batch.
+_READY = 2048
 
 
 @dataclass(slots=True)
@@ -35,36 +39,47 @@ class Schedule:
         self.harvest = Harvest(crew, frozen)
         self.jobs = [job for top in jobs for job in top.walk()]
         self.planned = sum(len(job.ids) for job in self.jobs)
-        #: By model, the requests that no engine has been given yet.
-        self.queues = defaultdict[str, deque[Request]](deque)
+        self._backlogs = defaultdict[str, Backlog](Backlog)
         self._crew, self._journal = crew, journal
         self._lanes = lanes_of(jobs, crew, journal)
         self._setups = {m.name: digest(m.engine, m.url, repr(m.options)) for m in crew.recipe.models}
         self._waiting: dict[str, tuple[Request, list[Running]]] = {}
-        # Drafts go first, as rewrites wait on them. One step's requests stay together, for the prefix cache.
-        order = sorted(jobs, key=lambda job: (not isinstance(job.worker, Drafter), job.worker.step.name))
-        self._start((job, job.root) for job in sorted(order, key=self._is_pilot))
-        for name, queue in self.queues.items():
-            self.queues[name] = deque(sorted(queue, key=self._priority))
+        # Pilots start last, so that stored replies release a lane only when all its drafts are held.
+        self._start((job, job.root) for job in sorted(jobs, key=self._is_pilot))
+        for backlog in self._backlogs.values():
+            backlog.sort()
 
     def _is_pilot(self, job: Job) -> bool:
         return job.key in self._lanes and job.key in self._lanes[job.key].pilots
 
-    def _priority(self, request: Request) -> tuple[bool, bool, str, str]:
-        job = self._waiting[request.id][1][0].job
-        return (
-            not self._is_pilot(job),
-            not isinstance(job.worker, Drafter),
-            job.worker.step.name,
-            request.prompt,
-        )
+    def _urgency(self, job: Job) -> Urgency:
+        if isinstance(job.worker, Drafter):
+            return Urgency.PILOT if self._is_pilot(job) else Urgency.DRAFT
+        return Urgency.REWRITE
 
     def next_model(self) -> str | None:
         """A model with work, and if possible one that no other model with work can add to."""
-        busy, upstream = {name for name, queue in self.queues.items() if queue}, self._crew.upstream()
-        return min(
-            busy, key=lambda name: (len(upstream[name] & busy), -len(self.queues[name]), name), default=None
+        busy, upstream = (
+            {name for name in list(self._backlogs) if self._prepare(name, 1)},
+            self._crew.upstream(),
         )
+        return min(
+            busy,
+            key=lambda name: (len(upstream[name] & busy), -len(self._backlogs[name]), name),
+            default=None,
+        )
+
+    def take(self, model: str, count: int) -> list[Request]:
+        """Up to `count` of the model's requests, the most urgent first."""
+        self._prepare(model, max(count, _READY))
+        return self._backlogs[model].take(count)
+
+    def _prepare(self, model: str, count: int) -> int:
+        """Start jobs until `count` requests are ready, or none is left. Returns how many are ready."""
+        backlog = self._backlogs[model]
+        while backlog.ready < count and backlog.unstarted:
+            self._run(*backlog.unstarted.popleft())
+        return backlog.ready
 
     def store(self, replies: Sequence[Reply], engine: Engine, seconds: float) -> None:
         """Write replies to the journal. `seconds` is the engine's time since the last call."""
@@ -109,21 +124,26 @@ class Schedule:
 
     def _start(self, ready: Iterable[tuple[Job, Row]]) -> None:
         for job, parent in ready:
-            desk = Desk(job.key, self._crew.screens[job.root["source"]])
-            if not isinstance(job.worker, Drafter):
-                readable = parent["perturbed"] and not job.worker.perturbs
-                task = job.worker.rewrite(
-                    desk, parent | {"text": canonical(parent["text"])} if readable else parent
-                )
-            elif steering := (lane := self._lanes[job.key]).steering_of(job):
-                seen = lane.deliveries if self._is_pilot(job) else None
-                task = job.worker.draft(
-                    desk, parent, steering, self._crew.topic_writer(job.worker, parent), seen
-                )
+            models = () if isinstance(job.worker, Drafter) else job.worker.step.model_names
+            if job.key in self._lanes and self._lanes[job.key].holds(job):
+                self._lanes[job.key].held.append(job)
+            elif models and job.key not in self._journal.jobs and job.ids[-1] not in self.harvest.frozen:
+                self._backlogs[models[0]].unstarted.append((job, parent))
             else:
-                lane.held.append(job)
-                continue
-            self._start(self._advance(Running(job, parent, desk, task)))
+                self._run(job, parent)
+
+    def _run(self, job: Job, parent: Row) -> None:
+        desk = Desk(job.key, self._crew.screens[job.root["source"]])
+        if isinstance(job.worker, Drafter):
+            lane, writer = self._lanes[job.key], self._crew.topic_writer(job.worker, parent)
+            seen = lane.deliveries if self._is_pilot(job) else None
+            task = job.worker.draft(desk, parent, lane.steering_of(job), writer, seen)
+        else:
+            readable = parent["perturbed"] and not job.worker.perturbs
+            task = job.worker.rewrite(
+                desk, parent | {"text": canonical(parent["text"])} if readable else parent
+            )
+        self._start(self._advance(Running(job, parent, desk, task)))
 
     def _advance(self, running: Running) -> list[tuple[Job, Row]]:
         """Run a job until it needs a model or ends. Returns the jobs that can start because it ended."""
@@ -138,7 +158,7 @@ class Schedule:
                 running.missing = len(missing)
                 for request in missing:
                     if request.id not in self._waiting:
-                        self.queues[request.model].append(request)
+                        self._backlogs[request.model].add(request, self._urgency(running.job))
                     self._waiting.setdefault(request.id, (request, []))[1].append(running)
         except StopIteration as end:
             return self._finish(running, end.value)

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 
 from corpus.catalog import connect, reading
 from corpus.catalog.connection import Notify, ignore
+from corpus.columns import conform
 from corpus.errors import InputError
 from corpus.recipe import Recipe
-from corpus.records import SPLITS, TEXTS, conform
+from corpus.records import SPLITS, TEXTS
 from corpus.releases.folder import Release
 
 #: The tables that a release keeps under `ledger/`.

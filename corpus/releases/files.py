@@ -1,10 +1,9 @@
 """Writing a release's files, so that the folder appears whole or not at all."""
 
+import glob
 import json
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corpus.errors import InputError, StorageError
-from corpus.records import LABELS, PROVENANCES, SPLITS, conform, with_columns
+from corpus.columns import conform, with_columns
+from corpus.errors import InputError
+from corpus.files import file_sha256, new_folder
+from corpus.records import LABELS, PROVENANCES, SPLITS
 from corpus.releases.card import card
 from corpus.releases.croissant import croissant
-from corpus.releases.folder import MANIFEST, ROWS, Release, file_sha256
+from corpus.releases.folder import MANIFEST, ROWS, Release
 
 _GROUP_ROWS = 20_000
 
@@ -26,26 +27,13 @@ def label_columns(provenance: pa.ChunkedArray) -> dict[str, pa.ChunkedArray]:
     return {policy: pa.array(labels, pa.int8()).take(classes) for policy, labels in LABELS.items()}
 
 
-@contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A hidden folder that becomes `target` if the block succeeds."""
+def staged(target: Path) -> AbstractContextManager[Path]:
+    """A hidden folder that becomes the release `target`. What a killed run left of one is removed."""
     if target.exists():
         raise InputError(f"{target} already exists, and a release is never overwritten. Choose another name.")
-    draft = target.with_name(f".{target.name}.partial")
-    shutil.rmtree(draft, ignore_errors=True)
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        for file in filter(Path.is_file, draft.rglob("*")):
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
-        draft.rename(target)
-    except OSError as error:
-        raise StorageError(
-            f"Cannot write {target}: {error}. If the disk is full, free some space."
-        ) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    for leftover in target.parent.glob(f".{glob.escape(target.name)}.*.partial"):
+        shutil.rmtree(leftover, ignore_errors=True)
+    return new_folder(target)
 
 
 def write_rows(folder: Path, rows: pa.Table) -> None:

@@ -1,6 +1,5 @@
 """A release on disk: finding it, and reading it under its hashes."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.errors import CheckError, InputError
+from corpus.files import file_sha256
 from corpus.records import LABELS, SPANS, SPLITS, TEXTS
 
 FORMAT_VERSION = 1
@@ -18,11 +18,6 @@ MANIFEST = "manifest.json"
 RELEASES = "releases"
 #: The columns of a split's file.
 ROWS = pa.schema([*TEXTS, *(pa.field(policy, pa.int8()) for policy in LABELS)])
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from corpus.catalog import connect, reading, writing
 from corpus.catalog.connection import Notify, ignore
 from corpus.catalog.journal import Journal
 from corpus.catalog.lock import exclusive
+from corpus.columns import among
 from corpus.errors import CheckError, InputError
-from corpus.gates.sieve import among
 from corpus.recipe import load_recipe
 from corpus.recipe.loading import RECIPE_FILE
 from corpus.records import SPANS, SPLITS

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import pick
 from corpus.recipe import Recipe, Similarity, Source
 from corpus.records import SPLITS
 from corpus.releases.folder import MANIFEST, RELEASES, open_release
@@ -51,7 +53,8 @@ class Overlap:
         wanted = self.pairs[:limit]
         for start in range(0, len(wanted), _PAIRS_AT_ONCE):
             pairs = wanted[start : start + _PAIRS_AT_ONCE]
-            ours, theirs = _take(self.a.rows, pairs["a"]), _take(self.b.rows, pairs["b"])
+            ours = pick(self.a.rows, np.asarray(pairs["a"])).to_pylist()
+            theirs = pick(self.b.rows, np.asarray(pairs["b"])).to_pylist()
             for pair, a, b in zip(pairs.to_pylist(), ours, theirs, strict=True):
                 in_a, in_b = matching_passages(a["text"], b["text"], self.settings.shingle)
                 yield pair | {"a": _describe(a, in_a), "b": _describe(b, in_b)}
@@ -82,11 +85,6 @@ def read_side(path: str | Path, text_column: str | None = None, encoding: str = 
     return Side(
         str(path), pa.table({"id": ids, "split": found.rows["split"], "text": texts}), len(found.rejections)
     )
-
-
-def _take(rows: pa.Table, numbers: pa.ChunkedArray) -> list[dict[str, Any]]:
-    """Row by row, since `take` first copies a column of many chunks whole."""
-    return [rows.slice(number, 1).to_pylist()[0] for number in numbers.to_pylist()]
 
 
 def _describe(row: dict[str, Any], spans: list[Span]) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from corpus.catalog import counts
+from corpus.columns import among, conform, mask, with_columns
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve, among
-from corpus.records import conform, mask, with_columns
+from corpus.gates.sieve import Sieve
 from corpus.releases.evidence import Evidence
 from corpus.sources import license_terms
 from corpus.splits.holdouts import tracks

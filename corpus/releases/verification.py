@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from corpus.catalog import connect, reading
 from corpus.catalog.invariants import failed_checks
-from corpus.gates.sieve import among, descend, positions
-from corpus.records import LABELS, SPLITS, mask
+from corpus.columns import among, mask, positions
+from corpus.gates.sieve import descend
+from corpus.records import LABELS, SPLITS
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.files import label_columns
 from corpus.releases.folder import Release, open_release

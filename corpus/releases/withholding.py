@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corpus.columns import mask, positions, with_columns
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
-from corpus.gates.sieve import depths, descend, positions
+from corpus.gates.sieve import depths, descend
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import mask, with_columns
 from corpus.releases import files
 from corpus.releases.evidence import LEDGER, from_release
 from corpus.releases.folder import Release, open_release

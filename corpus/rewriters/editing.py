@@ -36,9 +36,9 @@ class Editor:
             prompt = desk.random.choice(hop.prompts.choices(self._language, parent["domain"]))
             self._hops.append((Asker(desk.key, hop.model, prompt, settings), hop.pivot))
 
-    def edit(self, pieces: dict[int, str], turn: str, *, whole: bool = False) -> Task[dict[int, Written]]:
+    def edit(self, pieces: dict[int, Written], turn: str, *, whole: bool = False) -> Task[dict[int, Written]]:
         """The edits of those `pieces` whose replies pass. `turn` tells this try from the job's others."""
-        current = {index: Written(piece, piece, []) for index, piece in pieces.items()}
+        current = {index: Written(piece.text, piece.text, ()) for index, piece in pieces.items()}
         for number, (asker, pivot) in enumerate(self._hops):
             into = pivot or LANGUAGE_NAMES[self._language]
             requests = [
@@ -60,23 +60,24 @@ class Editor:
         return current
 
     def _judge(self, reply: Reply, expected: Expectation, before: Written) -> Written | None:
-        text, fault = self.desk.judge(reply, expected)
+        text, fault, words = self.desk.judge(reply, expected)
         if not fault:
-            return Written(text, reply.text, [*before.replies, reply])
+            return Written(text, reply.text, [*before.replies, reply], words=words)
         if before.replies:
             self.desk.dropped.insert(-1, Dropped(fault, before.raw_text, before.replies))
         return None
 
-    def _expectation(self, asker: Asker, piece: str, whole: bool) -> Expectation:
-        words, (low, high) = count_words(piece), self.method.length
+    def _expectation(self, asker: Asker, piece: Written, whole: bool) -> Expectation:
+        words, (low, high) = count_words(piece.text, piece.words), self.method.length
         # One sentence of a code-switched text can be in either language.
         language = self._language if whole or self._language != "th-en" else None
         return Expectation(
             asker.prompt,
-            piece,
+            piece.text,
             language,
             (floor(words * low), ceil(words * high)),
             content=self.method.content,
+            original_words=piece.words,
         )
 
     def _cap(self, piece: str, pivot: str | None) -> float:

@@ -10,19 +10,22 @@ from corpus.thai import canonical, sentences, word_list
 MIN_WORDS = 4
 
 
+def unedited(text: str) -> Written:
+    return Written(text, text, (), words=word_list(text))
+
+
 class Manuscript:
     def __init__(self, text: str, random: Random) -> None:
         self.text = text
         self._bounds = sentences(text)
-        self.originals = [text[start:end] for start, end in self._bounds]
-        self.words = [word_list(sentence) for sentence in self.originals]
+        self.originals = [unedited(text[start:end]) for start, end in self._bounds]
         self.edits: dict[int, Written] = {}
         #: The sentences worth editing, in a seeded order.
-        self.order = [index for index, words in enumerate(self.words) if len(words) >= MIN_WORDS]
+        self.order = [index for index, one in enumerate(self.originals) if len(one.words) >= MIN_WORDS]
         random.shuffle(self.order)
 
-    def sentence(self, index: int) -> str:
-        return self.edits[index].text if index in self.edits else self.originals[index]
+    def sentence(self, index: int) -> Written:
+        return self.edits.get(index) or self.originals[index]
 
     def assemble(self, replies: list[Reply] | None = None) -> Written:
         """The text with its edits in place. `replies` defaults to those of every edit."""

@@ -1,7 +1,6 @@
 """Eight cumulative versions of a text, each editing the sentences of the one before and some more."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from math import ceil
 
 from corpus.generators.tasks import Desk, Task, Written
@@ -36,7 +35,7 @@ class TrajectoryRewriter:
                 manuscript.edits |= edits
                 replies += [reply for edit in edits.values() for reply in edit.replies]
                 waiting = [index for index in waiting if index not in edits]
-            version = replace(manuscript.assemble(replies), columns={"method": f"trajectory_v{number}"})
+            version = manuscript.assemble(replies)._replace(columns={"method": f"trajectory_v{number}"})
             before = versions[-1].text if versions else parent["text"]
             versions += within(self.step.edit_ratio or (0, 1), desk, version, before)
             if len(versions) < number:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.sources.ledger import Ledger
-from corpus.sources.values import Mask
 
 _THAI_MONTHS = (
     *("มกราคม|ม.ค.", "กุมภาพันธ์|ก.พ.", "มีนาคม|มี.ค.", "เมษายน|เม.ย.", "พฤษภาคม|พ.ค.", "มิถุนายน|มิ.ย."),

@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from corpus.columns import Mask, mask
 from corpus.recipe import Source
-from corpus.records import mask
 from corpus.sources import limits
 from corpus.sources.batch import TEXT, BadRow, Batch
 from corpus.sources.columns import LINEAGE, Columns
 from corpus.sources.hashing import hashes
 from corpus.sources.ledger import REASONS, Ledger
 from corpus.sources.sample import Sample
-from corpus.sources.values import Mask, methods, provenances, tidy
+from corpus.sources.values import methods, provenances, tidy
 from corpus.sources.where import Condition
 
 # White space and zero-width characters.

@@ -1,16 +1,15 @@
 """Data sets of the Hugging Face Hub, streamed once at a pinned revision and then read from disk."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 
-from corpus.errors import CorpusError, InputError, StorageError
+from corpus.errors import CorpusError, InputError
+from corpus.files import new_folder, write_text
 from corpus.recipe import Source
 from corpus.records import digest
 from corpus.sources import limits
@@ -31,8 +30,7 @@ def pinned_revision(source: Source, folder: Path) -> str | None:
 
         with _loading(source):
             commit = HfApi().dataset_info(name, revision=source.revision).sha
-        with _staged(pin) as staged:
-            staged.write_text(json.dumps({"format_version": 1, "dataset": name, "revision": commit}))
+        write_text(pin, json.dumps({"format_version": 1, "dataset": name, "revision": commit}))
     return str(json.loads(pin.read_text())["revision"])
 
 
@@ -48,8 +46,7 @@ def hub_tables(source: Source, folder: Path, revision: str | None) -> Iterator[p
         / digest(source.dataset, revision, source.config, source.split, source.scan, repr(source.options))
     )
     if not copy.is_dir():
-        with _staged(copy) as staged:
-            staged.mkdir()
+        with new_folder(copy) as staged:
             for number, table in enumerate(_stream(source, folder, revision)):
                 pq.write_table(table, staged / f"{number:08}.parquet", compression="zstd")
     yield from map(pq.read_table, sorted(copy.iterdir()))
@@ -104,16 +101,3 @@ def _loading(source: Source) -> Iterator[None]:
             f"Cannot load the data set {source.dataset} ({type(error).__name__}: {cause}). "
             "Check dataset, config, split and revision, the network, and HF_TOKEN if the data set is gated."
         ) from error
-
-
-@contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `target` only once it is whole."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix="partial-", dir=target.parent) as scratch:
-            yield Path(scratch, target.name)
-            if not target.exists():
-                shutil.move(Path(scratch, target.name), target)
-    except OSError as error:
-        raise StorageError(f"Cannot write to {target.parent}: {error}. Free some space there.") from error

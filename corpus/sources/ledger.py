@@ -5,13 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from corpus.records import mask
+from corpus.columns import Mask, among
 from corpus.sources.batch import TEXT
-from corpus.sources.values import Mask
-
-Rows = NDArray[np.intp]
 
 REASONS = (
     None,
@@ -48,7 +44,7 @@ class Ledger:
     def among(self, name: str, *values: str) -> Mask:
         if name not in self.columns:
             return np.zeros(self.size, bool)
-        return mask(pc.is_in(self[name], pa.array(values, TEXT)))
+        return among(self[name], values)
 
     def value(self, name: str, row: int) -> str:
         return str(self[name][row].as_py())[:200]

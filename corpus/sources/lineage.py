@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI, mask
+from corpus.columns import Integers, Mask, mask
+from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI
 from corpus.sources import limits
 from corpus.sources.columns import DESCRIPTIVE
-from corpus.sources.ledger import Ledger, Rows
-from corpus.sources.values import Mask
+from corpus.sources.ledger import Ledger
 
 _MAY_FOLLOW = {
     HUMAN: (HUMAN,),
@@ -23,9 +23,9 @@ _MAY_FOLLOW = {
 @dataclass(frozen=True)
 class Tree:
     #: Each row's parent; -1 for none.
-    parents: Rows
-    #: Rows without a parent, then their children, and so on. A row in or below a cycle is in none.
-    generations: list[Rows]
+    parents: Integers
+    #: Integers without a parent, then their children, and so on. A row in or below a cycle is in none.
+    generations: list[Integers]
 
     def inherited(self, values: pa.Array) -> pa.Array:
         """Each row's own value, else that of its nearest ancestor that has one."""
@@ -65,7 +65,7 @@ def settle_lineage(ledger: Ledger, parents_optional: bool) -> Tree:
     return tree
 
 
-def _parents(ledger: Ledger, optional: bool) -> Rows:
+def _parents(ledger: Ledger, optional: bool) -> Integers:
     if "parent" not in ledger.columns:
         return np.full(ledger.size, -1)
     # Of several rows with an id, the one that stays is meant.
@@ -74,7 +74,7 @@ def _parents(ledger: Ledger, optional: bool) -> Rows:
     # pandas writes a column of whole numbers with gaps as 12.0.
     whole = pc.replace_substring_regex(ledger["parent"], r"^(\d+)\.0$", r"\1")
     found = pc.coalesce(*(pc.index_in(names, ids, skip_nulls=True) for names in (ledger["parent"], whole)))
-    parents: Rows = np.append(rows, -1)[found.fill_null(-1).to_numpy()]
+    parents: Integers = np.append(rows, -1)[found.fill_null(-1).to_numpy()]
     if not optional:
         ledger.reject(
             ledger.has("parent") & (parents < 0),
@@ -86,7 +86,7 @@ def _parents(ledger: Ledger, optional: bool) -> Rows:
     return parents
 
 
-def _generations(parents: Rows) -> list[Rows]:
+def _generations(parents: Integers) -> list[Integers]:
     placed = parents < 0
     generations, waiting = [np.flatnonzero(placed)], np.flatnonzero(~placed)
     while len(generations) <= limits.ANCESTORS and (ready := placed[parents[waiting]]).any():

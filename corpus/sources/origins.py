@@ -1,6 +1,5 @@
 """Where a source's rows come from: files, the Hub, Python's manual or the user's own function."""
 
-import hashlib
 import inspect
 import os
 import platform
@@ -14,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from corpus.errors import CorpusError, InputError
+from corpus.files import file_sha256
 from corpus.plugins import load_plugin
 from corpus.recipe import Source
 from corpus.sources.batch import BadRow, Batch, from_arrow, from_records
@@ -131,7 +131,6 @@ def _relative(path: Path, folder: Path) -> str:
 def _describe(path: Path, folder: Path) -> dict[str, str | None]:
     name = _relative(path, folder)
     try:
-        with path.open("rb") as stream:
-            return {"path": name, "sha256": hashlib.file_digest(stream, "sha256").hexdigest()}
+        return {"path": name, "sha256": file_sha256(path)}
     except OSError:  # an unreadable document, already among the rejections
         return {"path": name, "sha256": None}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Recipe, Source
 from corpus.sources.classes import settle_classes
@@ -24,7 +25,6 @@ from corpus.sources.repeats import settle_copies_of_rejected, settle_repeats
 from corpus.sources.sample import Sample, lowest
 from corpus.sources.tables import to_tables
 from corpus.sources.trimming import compile_patterns
-from corpus.sources.values import Mask
 
 _FILES_CHECKED = 20
 #: A file with fewer rows is judged only together with the rest of its source.

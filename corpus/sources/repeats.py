@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.records import mask
+from corpus.columns import Integers, among, positions
 from corpus.sources.batch import TEXT
 from corpus.sources.columns import DESCRIPTIVE, LINEAGE
-from corpus.sources.ledger import REASONS, Ledger, Rows
+from corpus.sources.ledger import REASONS, Ledger
 
 
 def settle_repeats(ledger: Ledger, keep_unnamed: bool) -> None:
@@ -48,14 +48,13 @@ def settle_copies_of_rejected(ledger: Ledger) -> None:
     """A copy shares the fate of the row that stood for it."""
     copies = ledger.reasons == REASONS.index("duplicate")
     if copies.any():
-        orphans = np.flatnonzero(copies & ~mask(pc.is_in(ledger["id"], ledger["id"].filter(ledger.live))))
+        orphans = np.flatnonzero(copies & ~among(ledger["id"], ledger["id"].filter(ledger.live)))
         others = np.flatnonzero(~copies & (ledger.reasons != REASONS.index("where")))
-        found = pc.index_in(ledger["id"].take(orphans), ledger["id"].take(others))
-        stood = others[found.to_numpy()]
+        stood = others[positions(ledger["id"].take(orphans), ledger["id"].take(others))]
         ledger.reasons[orphans], ledger.details[orphans] = ledger.reasons[stood], ledger.details[stood]
 
 
-def _sorted(ledger: Ledger, rows: Rows) -> Rows:
+def _sorted(ledger: Ledger, rows: Integers) -> Integers:
     """By id, and then by content, with filled values first."""
     names = [
         name for name in ("id", *DESCRIPTIVE, "date", "opening", "label", "split") if name in ledger.columns

@@ -5,9 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corpus.records import mask
+from corpus.columns import Mask, mask
 from corpus.sources.hashing import hashes
-from corpus.sources.values import Mask
 
 Ranks = NDArray[np.bytes_]
 

@@ -7,18 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import Mask, conform, mask, with_columns
 from corpus.recipe import Recipe, Source
-from corpus.records import (
-    AI_EDITED_HUMAN,
-    AI_ORIGIN,
-    REJECTIONS,
-    REWRITTEN_AI,
-    TEXTS,
-    UNKNOWN,
-    conform,
-    mask,
-    with_columns,
-)
+from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, REJECTIONS, REWRITTEN_AI, TEXTS, UNKNOWN
 from corpus.sources.batch import TEXT
 from corpus.sources.columns import DESCRIPTIVE
 from corpus.sources.families import generator_family, rewriter_family, rewriter_model_family
@@ -26,7 +17,7 @@ from corpus.sources.hashing import hashes
 from corpus.sources.ledger import REASONS, Ledger
 from corpus.sources.lineage import Tree
 from corpus.sources.trimming import trimmed
-from corpus.sources.values import PERTURBATIONS, Mask, map_distinct
+from corpus.sources.values import PERTURBATIONS, map_distinct
 
 _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
 

@@ -7,8 +7,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.columns import among, mask
 from corpus.errors import InputError
-from corpus.records import HUMAN, RAW_AI, mask
+from corpus.records import HUMAN, RAW_AI
 from corpus.sources.batch import TEXT
 
 _SECONDS_A_TEXT = 10
@@ -58,7 +59,7 @@ def _openings(rows: pa.Table) -> pa.ChunkedArray:
         return openings
     groups = rows["group_id"].filter(continued).to_pylist()
     original = mask(pc.equal(rows["provenance"], HUMAN)) & mask(rows["parent_id"].is_null())
-    humans = rows.filter(original & mask(pc.is_in(rows["group_id"], pa.array(groups, TEXT))))
+    humans = rows.filter(original & among(rows["group_id"], groups))
     starts: dict[str, list[str]] = {}
     for group, text in zip(humans["group_id"].to_pylist(), humans["raw_text"].to_pylist(), strict=True):
         starts.setdefault(group, []).append(text)

@@ -5,15 +5,11 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from corpus.records import HUMAN, PROVENANCES, RAW_AI
 from corpus.sources.batch import TEXT
-
-Mask = NDArray[np.bool_]
 
 PERTURBATIONS = (
     *("homoglyph", "zero_width_space", "alternative_spelling", "number", "article_deletion"),

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.catalog import counts
-from corpus.gates.sieve import Indices, Mask, positions
+from corpus.columns import Integers, Mask, positions, with_columns
 from corpus.recipe import Recipe
-from corpus.records import SPLITS, digest, with_columns
+from corpus.records import SPLITS, digest
 from corpus.splits.holdouts import of_held_out_machine
 from corpus.thai.points import kernel
 
@@ -19,7 +19,7 @@ TEST = SPLITS.index("test")
 TOLERANCE = 0.02
 
 
-def split_numbers(names: pa.ChunkedArray) -> Indices:
+def split_numbers(names: pa.ChunkedArray) -> Integers:
     return positions(names, pa.chunked_array([SPLITS]))
 
 
@@ -29,8 +29,8 @@ def shares_of(source: str, recipe: Recipe) -> tuple[float, float, float, float]:
 
 
 def assign(
-    rows: pa.Table, keys: Indices, counted: Mask, bound: Indices, used: Mapping[str, str], recipe: Recipe
-) -> Indices:
+    rows: pa.Table, keys: Integers, counted: Mask, bound: Integers, used: Mapping[str, str], recipe: Recipe
+) -> Integers:
     """The split of each row. `keys` numbers its cluster, and `counted` marks the rows that shares are of.
 
     A cluster goes where `bound` puts one of its rows, else where `used` has most of its groups, else
@@ -53,12 +53,12 @@ def assign(
     return chosen[clusters]
 
 
-def _shuffled(keys: Indices, seed: int) -> Any:
+def _shuffled(keys: Integers, seed: int) -> Any:
     mixed = (keys.astype(np.uint64) ^ np.uint64(int(digest(seed)[:16], 16))) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
 
 
-def _most_used(rows: pa.Table, clusters: Indices, count: int, used: Mapping[str, str]) -> Indices:
+def _most_used(rows: pa.Table, clusters: Integers, count: int, used: Mapping[str, str]) -> Integers:
     places = positions(pa.chunked_array([list(used)], pa.string()), rows["group_id"])
     splits = split_numbers(pa.chunked_array([list(used.values())], pa.string()))
     votes = np.zeros((count, len(SPLITS)), np.int32)

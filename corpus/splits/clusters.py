@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, positions
-from corpus.records import LINKS, mask
+from corpus.columns import Integers, Mask, mask, positions
+from corpus.records import LINKS
 
 #: Pairs of row numbers, as an array of two rows.
-Edges = Indices
+Edges = Integers
 
 
 def own_links(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
@@ -46,7 +46,7 @@ def pair_edges(pairs: pa.Table) -> Edges:
     return np.stack([pairs["a"].to_numpy(), pairs["b"].to_numpy()])
 
 
-def components(count: int, edges: Edges) -> Indices:
+def components(count: int, edges: Edges) -> Integers:
     """For each row, the first row that it is connected with."""
     labels = np.arange(count)
     while (apart := labels[edges[0]] != labels[edges[1]]).any():
@@ -57,20 +57,22 @@ def components(count: int, edges: Edges) -> Indices:
     return labels
 
 
-def numbers(ids: pa.ChunkedArray) -> Indices:
+def numbers(ids: pa.ChunkedArray) -> Integers:
     """Ids as integers that sort as they do."""
     digits = pc.binary_join_element_wise("0x", pc.utf8_slice_codeunits(ids, 0, 15), "")
     return np.asarray(digits.cast(pa.int64()).to_numpy())
 
 
-def leaders(labels: Indices, groups: Indices, keep: Mask) -> Indices:
+def leaders(labels: Integers, groups: Integers, keep: Mask) -> Integers:
     """For each row, the kept row of its cluster with the smallest group, which names the cluster."""
     order = np.lexsort((groups, ~keep, labels))
     firsts = order[np.diff(labels[order], prepend=-1) != 0]
     return np.asarray(firsts[np.searchsorted(labels[firsts], labels)])
 
 
-def bridges(rows: pa.Table, links: pa.Table, edges: Edges, bound: Indices, frozen: Mask, among: Mask) -> Mask:
+def bridges(
+    rows: pa.Table, links: pa.Table, edges: Edges, bound: Integers, frozen: Mask, among: Mask
+) -> Mask:
     """The newcomers `among` the rows that, admitted in id order, would join rows bound to different splits.
 
     `bound` is the split that a row has to be in, or -1. `edges` are the ties that are not by a shared value.

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, Sieve, among, depths, positions
-from corpus.records import AI_ORIGIN, HUMAN, mask
+from corpus.columns import Integers, Mask, among, mask, positions
+from corpus.gates.sieve import Sieve, depths
+from corpus.records import AI_ORIGIN, HUMAN
 
 
-def merge_copies(sieve: Sieve, frozen: Mask) -> Indices:
+def merge_copies(sieve: Sieve, frozen: Mask) -> Integers:
     """Keep one of each set of copies, and give it the others' children.
 
     Returns, for each merged row, the row that it merged into, and -1 elsewhere.
@@ -45,7 +46,7 @@ def copy_sets(sieve: Sieve, settled: Mask) -> Iterator[list[int]]:
     return ([member[-1] for member in sorted(members)] for members in sets.values())
 
 
-def _hand_over(sieve: Sieve, survivors: Indices, frozen: Mask) -> None:
+def _hand_over(sieve: Sieve, survivors: Integers, frozen: Mask) -> None:
     rows, merged, own = sieve.rows, survivors >= 0, np.arange(len(frozen))
     parents = np.where((sieve.parents >= 0) & merged[sieve.parents], survivors[sieve.parents], sieve.parents)
     # The group of a merged original joins the survivor's. `leaders` is the row whose group each row takes.

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, among, descend, positions
+from corpus.columns import Integers, Mask, among, positions
+from corpus.gates.sieve import descend
 from corpus.recipe import HoldOut
 from corpus.records import UNKNOWN
 
@@ -32,7 +33,7 @@ def of_held_out_source(rows: pa.Table, hold_out: HoldOut) -> Mask:
     return among(rows["source_family"], hold_out.sources)
 
 
-def of_held_out_machine(rows: pa.Table, parents: Indices, hold_out: HoldOut) -> Mask:
+def of_held_out_machine(rows: pa.Table, parents: Integers, hold_out: HoldOut) -> Mask:
     """The rows that a held-out model or rewriter had a part in, through any ancestor."""
     roles = [among(rows[role], held_out_machines(hold_out)) for role in (*MODEL_ROLES, "rewriter_family")]
     return descend(np.any(roles, axis=0), parents)

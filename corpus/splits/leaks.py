@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.gates.sieve import Indices, Mask, Sieve, positions
+from corpus.columns import Integers, Mask, positions
+from corpus.gates.sieve import Sieve
 from corpus.recipe import Similarity
 from corpus.splits import clusters
 from corpus.splits.assignment import split_numbers
@@ -15,7 +16,7 @@ from corpus.splits.copies import copy_sets
 from corpus.splits.similarity import Boilerplate, Matches, find_pairs
 
 
-def crossing(edges: Edges, splits: Indices) -> Edges:
+def crossing(edges: Edges, splits: Integers) -> Edges:
     return edges[:, splits[edges[0]] != splits[edges[1]]]
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from corpus.columns import Integers, Mask, among, mask
 from corpus.errors import InputError
-from corpus.gates.sieve import Indices, Mask, Sieve, among
+from corpus.gates.sieve import Sieve
 from corpus.recipe import Recipe
-from corpus.records import LINKS, SPLITS, mask
+from corpus.records import LINKS, SPLITS
 from corpus.splits import clusters
 from corpus.splits.assignment import TEST, assign, split_numbers
 from corpus.splits.copies import merge_copies
@@ -56,13 +57,13 @@ def place(
 
 def _cluster(
     sieve: Sieve,
-    survivors: Indices,
+    survivors: Integers,
     links: pa.Table,
-    bound: Indices,
+    bound: Integers,
     frozen: Mask,
     known: Boilerplate,
     recipe: Recipe,
-) -> tuple[Matches, Indices, Mask]:
+) -> tuple[Matches, Integers, Mask]:
     """The pairs, each row's component, and the rows whose links count: the kept ones and their copies."""
     merged = survivors >= 0
     matches = find_pairs(sieve.rows["text"], recipe.similarity, known, keep=sieve.keep, learn=True)
@@ -93,7 +94,7 @@ def _requested_links(rows: pa.Table, recipe: Recipe) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def _inherited(rows: pa.Table, links: pa.Table, survivors: Indices) -> pa.Table:
+def _inherited(rows: pa.Table, links: pa.Table, survivors: Integers) -> pa.Table:
     """`links`, with every link of a merged row now its survivor's."""
     merged = np.flatnonzero(survivors >= 0)
     heirs = rows["id"].take(survivors[merged])

@@ -6,9 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from corpus.columns import to_table
 from corpus.eval import calibrate
-from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS, to_table
-from corpus.releases.folder import ROWS, file_sha256
+from corpus.files import file_sha256
+from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS
+from corpus.releases.folder import ROWS
 
 
 @pytest.fixture(autouse=True)

@@ -103,7 +103,7 @@ def judge_draft(text, finish="stop", language="en"):
 
 
 def test_a_long_draft_is_cut_at_the_sentence_end_nearest_its_target():
-    text, fault = judge_draft('"' + prose(1, 300)[:-25], "length")
+    text, fault, _ = judge_draft('"' + prose(1, 300)[:-25], "length")
     assert prose(1, 300).startswith(text)
     assert fault is None and text.endswith(".") and abs(len(text) - len(prose("original", 100))) < 45
 
@@ -174,7 +174,7 @@ def test_an_ordinary_opening_is_no_refusal(opening):
     ],
 )
 def test_an_edit_is_judged_against_its_original(reply, finish, reason):
-    _, fault = screen(Reply("r", reply, finish), Expectation(PROMPT, BODY, "en", (10, 25), content=0.3))
+    _, fault, _ = screen(Reply("r", reply, finish), Expectation(PROMPT, BODY, "en", (10, 25), content=0.3))
     assert (fault and fault.reason) == reason
 
 

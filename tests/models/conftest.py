@@ -7,8 +7,10 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
-from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS, to_table
-from corpus.releases.folder import ROWS, file_sha256
+from corpus.columns import to_table
+from corpus.files import file_sha256
+from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS
+from corpus.releases.folder import ROWS
 
 PLAIN = ["cat", "dog", "ran", "sat", "mud", "barn", "fence", "rain", "boots", "gate", "hay", "cold"]
 ORNATE = ["delve", "tapestry", "realm", "robust", "foster", "nuanced", "pivotal", "vibrant", "leverage"]

@@ -86,5 +86,5 @@ def test_a_cohort_sees_its_rows_and_nothing_else(release, where):
     config = load_config(
         base="any", cohorts=[{"name": "x", "where": where.format(release=release), "weight": 2}]
     )
-    with pytest.raises(InputError, match='where in cohort "x" fails'):
+    with pytest.raises(InputError, match='cohort "x": where'):
         read_rows(open_release(release), "train", config)

@@ -10,7 +10,7 @@ import pytest
 from project import Project
 from standin import prose
 
-from corpus.releases.folder import file_sha256
+from corpus.files import file_sha256
 
 OTHER = "(SELECT {} FROM {{test}} WHERE provenance = 'human' ORDER BY id LIMIT 1)"
 EXCERPT = f"left({OTHER.format('text')}, 400)"
