@@ -1,8 +1,9 @@
-"""Every command that loads no neural model, as a new process and as a warm Python call, at growing sizes.
+"""Every command, as a new process and as a warm Python call, at growing sizes.
 
     python benchmarks/commands.py [--sizes 400 4000 40000]
 
-A size is a number of made-up texts of 160 words, imported in four-class groups.
+A size is a number of made-up texts of 160 words, imported in four-class groups. `detect` gets one text of so
+many words. The encoder is one layer of MiniLM, which leaves our own costs in plain view.
 """
 
 import argparse
@@ -16,8 +17,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import pyarrow as pa
 from project import Project
 from standin import prose, reword
+from transformers import AutoTokenizer
 
 import corpus
 import corpus.eval
@@ -25,10 +28,14 @@ import corpus.models
 from corpus.build import build
 from corpus.catalog.querying import group
 from corpus.models.study import study
+from corpus.records import SPLITS
 from corpus.releases.auditing import audit
 from corpus.releases.overlap import overlap
 from corpus.reports.curator import write_report
+from corpus.thai import tokenizer_fit
 
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SETTINGS = f'base = "{ENCODER}"\nkeep_layers = 1\nmax_tokens = 64\nepochs = 1\nevaluations = 1\n'
 # A small release has too few humans for a guaranteed 1%.
 STEPS = {
     "build": build,
@@ -44,6 +51,8 @@ STEPS = {
     "overlap releases/v1/train.parquet releases/v1/test.parquet": lambda: overlap(
         "releases/v1/train.parquet", "releases/v1/test.parquet"
     ),
+    "fill public --out filled": lambda: corpus.fill("public", "filled-too"),
+    f"tokens {ENCODER} v1": lambda: tokenizer_fit(AutoTokenizer.from_pretrained(ENCODER), texts()),
     "train v1 --base tfidf --out a": lambda: corpus.models.train(
         "v1", corpus.models.load_config(base="tfidf"), "b"
     ),
@@ -55,7 +64,21 @@ STEPS = {
     "compare v1 a.parquet b.parquet --fpr 0.25": lambda: corpus.eval.compare(
         "v1", "a.parquet", "b.parquet", fpr=0.25
     ),
+    "raid v1 a.parquet": lambda: corpus.eval.evaluate_raid("v1", "a.parquet"),
     "study v1": lambda: study("v1"),
+    "train v1 --config encoder.toml --out c": lambda: corpus.models.train(
+        "v1", corpus.models.load_config("encoder.toml"), "d"
+    ),
+    "export c --out e": lambda: corpus.models.export("d", "f"),
+    "score e v1 --out e.parquet": lambda: corpus.models.score("f", "v1", "f.parquet"),
+    "stack v1 a e --out g": lambda: corpus.models.fit_stack("v1", ["a", "e"], "h"),
+    "detect e text.txt": lambda: corpus.models.CalibratedDetector("e").detect(Path("text.txt").read_text()),
+    "measure e": lambda: corpus.models.measure_export("e"),
+}
+#: What a step needs that no earlier one has made. It is not timed.
+BEFORE = {
+    "fill": lambda: corpus.freeze("public", without_text=True),
+    "detect": lambda: corpus.eval.attach(corpus.eval.calibrate("v1", "e.parquet", fpr=0.25), "e"),
 }
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURED = """
@@ -65,6 +88,11 @@ done = subprocess.run(f"{sys.executable} -m corpus.cli {sys.argv[1]}", shell=Tru
 if done.returncode > 1 or "Traceback" in done.stderr: sys.exit(done.stderr)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
+
+
+def texts():
+    release = corpus.open_release("v1")
+    return pa.concat_tables(release.read(split, ["text"]) for split in SPLITS)["text"]
 
 
 def rows(count):
@@ -88,13 +116,18 @@ def rows(count):
 def run(count):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Project(Path(folder)).source("made-up", list(rows(count))).save()
+        Path("encoder.toml").write_text(SETTINGS)
+        Path("text.txt").write_text(prose(0, count, 20))
         for command, call in STEPS.items():
+            BEFORE.get(command.split()[0], lambda: None)()
             seconds, megabytes = map(
                 float, subprocess.check_output([sys.executable, "-c", MEASURED, command]).split()
             )
             start = time.perf_counter()
             call()
-            yield f"{seconds:.1f} s, {megabytes:,.0f} MB ({time.perf_counter() - start:.2f} s)"
+            cell = f"{seconds:.1f} s, {megabytes:,.0f} MB ({time.perf_counter() - start:.2f} s)"
+            print(count, command, cell, file=sys.stderr)
+            yield cell
 
 
 if __name__ == "__main__":
@@ -106,4 +139,4 @@ if __name__ == "__main__":
     columns = [list(run(size)) for size in sizes]
     print(f"{os.cpu_count()} cores. Command time and peak memory (Python call), at {sizes} texts")
     for command, *cells in zip(STEPS, *columns, strict=True):
-        print(f"| `{command.split()[0]}` | {' | '.join(cells)} |")
+        print(f"| `{command}` | {' | '.join(cells)} |")
