@@ -22,6 +22,7 @@ from corpus.models.manifest import Manifest, seal
 from corpus.models.rows import Rows
 from corpus.models.sampling import group_balanced
 from corpus.models.selection import best_result, dev_result
+from corpus.thai.segmenting import word_bounds
 
 WEIGHTS: Final = "weights.parquet"
 #: The inverse strengths of regularisation, of which dev chooses one.
@@ -33,9 +34,9 @@ FEW_ROWS: Final = 50
 
 def terms(text: str) -> list[str]:
     """Words by the Thai-aware segmenter, the punctuation between them, and pairs of neighbours."""
-    edges = [0, *(edge for span in thai.words(text) for edge in span), len(text)]
-    tokens = [token for start, end in pairwise(edges) if (token := text[start:end].strip().lower())]
-    return tokens + [f"{first} {second}" for first, second in pairwise(tokens)]
+    edges = [0, *word_bounds(text).tolist(), len(text)]
+    tokens = [piece.strip().lower() for a, b in pairwise(edges) if (piece := text[a:b]).strip()]
+    return [*tokens, *map(" ".join, pairwise(tokens))]
 
 
 def _vectorizer(**options: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import regex
@@ -13,8 +13,8 @@ from corpus.thai import sentences, word_list, words
 _THAI = regex.compile(r"\p{Thai}")
 _MARK = regex.compile(r"\S")
 # Lines up texts without Thai: a run of letters, or any one other character but a space.
-_TOKEN = regex.compile(r"[\p{L}\p{M}\p{N}]+|\S")
-_ASCII_TOKEN = re.compile(r"[a-zA-Z0-9]+|\S")
+_TOKEN = regex.compile(r"([\p{L}\p{M}\p{N}]+|\S)")
+_ASCII_TOKEN = re.compile(r"([a-zA-Z0-9]+|\S)")
 #: The offsets of something that two texts share: start and end in the text, then in the parent.
 Match = tuple[int, int, int, int]
 
@@ -78,26 +78,27 @@ def _places(sentence: str, text: str) -> Iterator[int]:
 
 
 def _kept_tokens(text: str, parent: str, stretch: Match) -> list[Match]:
-    ours, theirs = _tokens(text, *stretch[:2]), _tokens(parent, *stretch[2:])
-    edits = Indel.editops([text[a:b] for a, b in ours], [parent[a:b] for a, b in theirs])
+    (ours, a), (theirs, b) = _tokens(text, *stretch[:2]), _tokens(parent, *stretch[2:])
     matches = []
-    for block in edits.as_matching_blocks():
-        a, b = ours[block.a : block.a + block.size], theirs[block.b : block.b + block.size]
-        if block.size and text[a[0][0] : a[-1][1]] == parent[b[0][0] : b[-1][1]]:
-            matches.append((a[0][0], a[-1][1], b[0][0], b[-1][1]))
+    for first, other, size in Indel.editops(ours, theirs).as_matching_blocks()[:-1]:
+        here, there = a[2 * first : 2 * (first + size)], b[2 * other : 2 * (other + size)]
+        if text[here[0] : here[-1]] == parent[there[0] : there[-1]]:
+            matches.append((here[0], here[-1], there[0], there[-1]))
         else:  # the tokens are equal, and the spacing between them is not
-            matches += [(*one, *other) for one, other in zip(a, b, strict=True)]
+            matches += zip(here[::2], here[1::2], there[::2], there[1::2], strict=True)
     return matches
 
 
-def _tokens(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    if text.isascii():
-        return [token.span() for token in _ASCII_TOKEN.finditer(text, start, end)]
-    if not _THAI.search(text, start, end):
-        return [token.span() for token in _TOKEN.finditer(text, start, end)]
-    found = [(start + first, start + last) for first, last in words(text[start:end])]
-    gaps = pairwise([(0, start), *found, (end, 0)])
-    return sorted(found + [mark.span() for (_, a), (b, _) in gaps for mark in _MARK.finditer(text, a, b)])
+def _tokens(text: str, start: int, end: int) -> tuple[list[str], list[int]]:
+    """The tokens of a stretch, and their starts and ends in turn."""
+    stretch = text[start:end]
+    if stretch.isascii() or not _THAI.search(stretch):
+        parts = (_ASCII_TOKEN if stretch.isascii() else _TOKEN).split(stretch)
+        return parts[1::2], list(accumulate(map(len, parts), initial=start))[1:-1]
+    found = words(stretch)
+    gaps = pairwise([(0, 0), *found, (len(stretch), 0)])
+    found = sorted(found + [mark.span() for (_, a), (b, _) in gaps for mark in _MARK.finditer(stretch, a, b)])
+    return [stretch[a:b] for a, b in found], [start + edge for span in found for edge in span]
 
 
 def _trimmed(text: str, parent: str, start: int, end: int, parent_start: int, parent_end: int) -> Span:
