@@ -30,7 +30,7 @@ _LISTS = {
     TITLE: "mr mrs ms dr prof st mt gen sen rep gov rev hon capt col lt sgt messrs vs cf viz",
     ABBREVIATION: """etc al fig figs eq eqs no nos vol vols pp ch sec ref refs inc ltd co corp jr sr bros dept
     univ ave rd approx ca est ed eds jan feb mar apr jun jul aug sep sept oct nov dec ft lb lbs oz sp spp resp
-    suppl""",
+    suppl op cit ibid""",
     OPENER: """the a an it its he she they we i you this that these those there in on at but and so if when
     as for however his her their our my what after then""",
 }

@@ -108,7 +108,8 @@ _underscores = _replacing(
         rf"_(?<=[\s(\"].){_UNQUOTED}"
         r"(?!_[a-z\d]++__)(_{0,2}+)(?![\s{])(?P<content>[^_]{1,500}+)(?<!\s)_\1(?!\w)",
         _content,
-    )
+    ),
+    (r'_(?:(?<=\s.)(?="[\w\[])|(?<=[\w.,!?]".)(?=\s|\Z))', ""),  # around a quotation, of any length
 )
 _strikes = _replacing((r"~~(?<!~..)(?!\s)(?P<content>[^~]{1,500}+)(?<!\s)~~(?!~)", _content))
 _escapes = _replacing((r"\\(?<!\\.)(?=_|\*(?!\.\w))", ""))

@@ -10,6 +10,7 @@ from corpus.thai.thai_sentences import split_at_spaces
 
 _CLOSERS = tuple(map(ord, "\"')]”’»」』"))
 _FULL_WIDTH_STOPS = tuple(map(ord, "。！？"))
+_PAUSES = tuple(map(ord, ",;"))
 _OTHER_STOPS = tuple(map(ord, "!?…।؟"))
 
 
@@ -73,6 +74,8 @@ def _is_stop(points: Array, end: int, following: int, kind_of: Array, listed: Ar
     while last > 0 and (points[last] in _CLOSERS or kind_of[points[last]] & INVISIBLE):
         last -= 1
     goes_on = kind_of[points[following]] & LOWER != 0
+    if points[following] in _PAUSES:
+        return False
     if last == 0 or points[last] in _FULL_WIDTH_STOPS:
         return last > 0
     if points[last] in _OTHER_STOPS or points[last] == points[last - 1] == ord("."):

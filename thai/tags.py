@@ -24,6 +24,12 @@ _EVIDENCE = re.compile(
     r"|[a-z][\w-]*+\s[^<>]*+(?<=/)>|(?<![^\n]<)(?:p|li)>)",
     re.IGNORECASE,
 )
+_NAVIGATION = re.compile(
+    r"""<(div|ul|ol|table|header|footer|aside)\s[^<>]*?\b(?:class|id|role)=["'](?:[^"'<>]*\s)?"""
+    r"""(?:(?:doc|site|main|top)?-?nav(?:bar|igation|header|footer)?|breadcrumbs?|banner)["'\s]""",
+    re.IGNORECASE,
+)
+_PROSE = re.compile(r"[a-z]{2}[.!?](?:\s+[A-Z]|\s*</p>)|[ก-๎]{60}")
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,31};)")
 
 
@@ -34,6 +40,7 @@ def strip_evident_tags(text: str) -> str:
 
 def strip_tags(text: str) -> str:
     """The text that a browser would show, a block a line, and anything in angle brackets that is no tag."""
+    text = _without_navigation(text)
     closed = {name.lower() for name in _CLOSING.findall(text)}
     last_comment_end = text.rfind("-->") + 1
     text = text[:last_comment_end] + text[last_comment_end:].replace("<!--", "&lt;!--")
@@ -45,6 +52,23 @@ def strip_tags(text: str) -> str:
     page = LexborHTMLParser(flat)
     page.strip_tags(list(_RAW_TEXT))
     return page.text()
+
+
+def _without_navigation(text: str) -> str:
+    """Without the blocks that say that they are navigation, as `nav` does, and that hold links and no prose."""
+    kept, start, position = [], 0, 0
+    while opening := _NAVIGATION.search(text, position):
+        depth, position = 1, len(text)
+        for tag in re.compile(rf"<(/?){opening[1]}\b[^<>]*+>", re.IGNORECASE).finditer(text, opening.end()):
+            depth += -1 if tag[1] else 1
+            if not depth:
+                position = tag.end()
+                block = text[opening.start() : position]
+                if "href" in block and not _PROSE.search(block):
+                    kept.append(text[start : opening.start()])
+                    start = position
+                break
+    return "\n".join([*kept, text[start:]])
 
 
 def decode_entities(text: str) -> str:

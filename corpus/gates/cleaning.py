@@ -35,6 +35,9 @@ _OPENINGS = re.compile(
             rf"{_ASSENT}[!.]+{_LINE_END}|-{{3,}}{_LINE_END}",
             r"(?:sure|certainly|of course|absolutely)!\s+(?=\w)",
             rf"{_ASSENT}[!,.]\s+(?={_OFFER}|I['’]d be (?:happy|glad)|I can (?:help|write|do))",
+            r"(?:hello|hi|hey|greetings)(?:,? \w+){0,2}(?:!\s+(?=\w)|,\s+(?=I(?:['’]m| am) (?:pleased|excited)))",
+            rf"I(?:['’]m| am) (?:pleased|excited) to (?:share|present) [^\n.!]{{0,60}}"
+            rf"\b{_WORK}\b[^\n.!:]{{0,150}}[.!:]",
             rf"{_WILLING} to (?:help|assist|write|provide)\b[^\n.!]{{0,150}}[.!]",
             rf"{_OFFER} [^\n:]{{0,80}}?\b{_WORK}\b[^\n]{{0,300}}?:{_LINE_END}",
             rf"{_OFFER} [^\n:.]{{0,80}}?\b{_WORK}\b[^\n:.!?]{{0,200}}[.!][*_ \t]*\n",

@@ -35,6 +35,7 @@ _ERRORS = (
 )
 _SELF_REFERENCES = (
     r"\bas an? (?:AI|artificial intelligence|(?:large )?language)(?: language)?(?: model| assistant)?,? I\b",
+    r"\bas an? \w+ AI(?: model| assistant)?, I\b",
     r"ในฐานะ(?:ที่เป็น)? ?(?:AI|ปัญญาประดิษฐ์|โมเดลภาษา|แบบจำลองภาษา) ?(?:ฉัน|ผม|ดิฉัน)",
 )
 _PLACEHOLDERS = (
@@ -48,7 +49,10 @@ _AT_START = {
 }
 # Each with the lower-case strings of which a match needs one: looking for those is far quicker.
 _ANYWHERE = {
-    "refusal": (("as an a", "language model", "ในฐานะ"), re.compile("|".join(_SELF_REFERENCES), re.I)),
+    "refusal": (
+        ("as an a", " ai,", " ai model", " ai assistant", "language model", "ในฐานะ"),
+        re.compile("|".join(_SELF_REFERENCES), re.I),
+    ),
     "placeholder": (("[", "{", "lorem"), re.compile("|".join(_PLACEHOLDERS), re.I)),
 }
 _RUN = 4

@@ -17,6 +17,8 @@ PROMPT = Prompt("Write a long and careful article in plain prose about: {topic}"
     [
         "Sure! Here is a 300-word essay on harbours:\n\n{}",
         "Sure, here's the rewritten text: {}",
+        "Hey Alex! {}",
+        "Hello, young one, I am pleased to share with you a delightful article on ice. {}",
         "Certainly!\n\n{}",
         "Of course! I'd be happy to help with that. Here is the article you asked for.\n\n---\n\n{}",
         "Here is the text with enhanced word choices to sound more natural:\n\n{}",
@@ -56,6 +58,7 @@ def test_thai_wrapping_is_removed(reply):
     "text",
     [
         "BOSTON (AP) - The harbour froze.",
+        "Hello, the harbour master said, and left.",
         "Sure, the harbour froze, but nobody minded.",
         "Here is the trouble with harbours: they freeze.",
         "Of course the harbour froze.",

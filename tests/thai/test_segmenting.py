@@ -85,6 +85,7 @@ def test_long_ambiguous_runs_are_segmented(unit):
             "so what",
         ],
         ['"Is it?" she asked.', '"It is."', "They live in the U.S.", "The U.S. Senate agreed... in part."],
+        ["He agreed [Lee, Op. Cit. , pp. 7-8] at once.", "We joined the co-op.", "It failed."],
         ["Lee et al. (2019) show it in Fig. 2.", "We don't.", "Others do."],
         ["ดร. สมชายเกิดเมื่อ พ.ศ. 2500 ที่จังหวัดเชียงใหม่"],
         ["วันนี้ผมไปซื้อของที่ตลาดกับแม่มาครับ", "พรุ่งนี้เราจะไปเที่ยวทะเลด้วยกันทั้งครอบครัว"],

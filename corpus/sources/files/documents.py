@@ -10,7 +10,7 @@ from corpus.sources import limits
 from corpus.sources.batch import BadRow, Batch, from_records, in_batches
 from corpus.sources.files.decoding import File, read_chunks, split_lines, whole_lines
 
-_TITLE = re.compile(r"\A\s*# +(.+)|<title>([^<]*)</title>", re.IGNORECASE)
+_TITLE = re.compile(r"\A\s*# +(.+)|<title(?:\s[^<>]*)?>([^<]*)</title>", re.IGNORECASE)
 
 
 def document_batches(files: Iterable[File], name: str) -> Iterator[Batch]:
@@ -31,7 +31,7 @@ def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:
         return BadRow(1, str(error).rstrip("."), file=file.name)
     text, path = "".join(chunks).rstrip(), PurePosixPath(file.name)
     title = _TITLE.search(text, 0, 10_000)
-    topic = html.unescape(title[1] or title[2]) if title else ""
+    topic = " ".join(html.unescape(title[1] or title[2]).split()) if title else ""
     return (
         1,
         size,
