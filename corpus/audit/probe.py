@@ -30,10 +30,16 @@ def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -
     """Cross-validated by cluster, on the groups that have both classes. None if there are too few."""
     one, other = (within & (sample.provenance == name) for name in (first, second))
     matched = (one | other) & np.isin(sample.groups, np.intersect1d(sample.groups[one], sample.groups[other]))
-    names, clusters = np.unique(sample.clusters[matched], return_inverse=True)
-    if len(names) < _LEAST_CLUSTERS:
+    return tell_apart(sample, first, second, matched)
+
+
+def tell_apart(sample: Sample, first: str, second: str, rows: Mask) -> dict[str, Any] | None:
+    """The probe on these rows of the two classes, matched or not."""
+    names, clusters = np.unique(sample.clusters[rows], return_inverse=True)
+    values, labels = sample.features[rows], sample.provenance[rows] == second
+    sides = [np.unique(clusters[labels == label]) for label in (False, True)]
+    if any(len(side) < _LEAST_CLUSTERS or len(set(side % _FOLDS)) < 2 for side in sides):
         return None
-    values, labels = sample.features[matched], other[matched]
     scores = _held_out_scores(values, labels, clusters % _FOLDS)
     low, high = auroc_interval(scores, labels, clusters, draws=400)
     alone = {name: auroc(column, labels) for name, column in zip(FEATURES, values.T, strict=True)}
@@ -46,7 +52,7 @@ def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -
         "auroc": round(auroc(scores, labels), 4),
         "low": round(low, 4),
         "high": round(high, 4),
-        "texts": int(matched.sum()),
+        "texts": len(labels),
         "clusters": len(names),
         "features": [
             {

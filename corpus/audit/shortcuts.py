@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.audit.probe import LIMIT, Sample, probe
+from corpus.audit.probe import LIMIT, Sample, probe, tell_apart
 from corpus.audit.surface import FEATURES, MARKS, features
 from corpus.columns import Integers, Mask, among, mask, pick, positions
 from corpus.records import HUMAN, PROVENANCES, RAW_AI
@@ -18,6 +18,7 @@ from corpus.thai import word_list
 #: The probe reads at most this many groups of a source; the other checks, this many texts of a class there.
 _GROUPS = 5000
 _TEXTS = 1000
+_UNMATCHED_SHARE = 0.1
 _OPENING_WORDS = 5
 _COMMON_SHARE = 0.05
 _COMMON_TEXTS = 10
@@ -42,18 +43,9 @@ def probes(rows: pa.Table, column: str) -> dict[str, Any]:
     sources = sorted(rows["source"].filter(matched).unique().to_pylist())
     for source in sources:
         chosen |= _smallest(keys, matched & among(rows["source"], [source]), _GROUPS)
-    found = pick(
-        rows.select(["id", "provenance", "group_id", "cluster_id", "source", column]), np.flatnonzero(chosen)
-    )
-    found = found.sort_by("id")
-    sample = Sample(
-        features(found[column]),
-        found["provenance"].to_numpy(),
-        numbers(found["group_id"]),
-        numbers(found["cluster_id"]),
-    )
+    sample, origins = _sample(rows, chosen, column)
     pairs = {pair: probe(sample, *pair) for pair in combinations(PROVENANCES, 2)}
-    by_source = {source: probe(sample, HUMAN, RAW_AI, among(found["source"], [source])) for source in sources}
+    by_source = {source: probe(sample, HUMAN, RAW_AI, among(origins, [source])) for source in sources}
     overall = pairs[HUMAN, RAW_AI]
     return {
         "column": column,
@@ -62,7 +54,39 @@ def probes(rows: pa.Table, column: str) -> dict[str, Any]:
         "probe": overall,
         "by_class_pair": [result for result in pairs.values() if result],
         "by_source": [{"source": source} | result for source, result in by_source.items() if result],
+        "unmatched": _unmatched(rows, column),
     }
+
+
+def _sample(rows: pa.Table, chosen: Mask, column: str) -> tuple[Sample, pa.ChunkedArray]:
+    """The chosen rows as the probe sees them, and their sources."""
+    wanted = rows.select(["id", "provenance", "group_id", "cluster_id", "source", column])
+    found = pick(wanted, np.flatnonzero(chosen)).sort_by("id")
+    groups, clusters = numbers(found["group_id"]), numbers(found["cluster_id"])
+    return Sample(features(found[column]), found["provenance"].to_numpy(), groups, clusters), found["source"]
+
+
+def _unmatched(rows: pa.Table, column: str) -> dict[str, Any] | None:
+    """A detector also learns from the humans that have no draft. If they are many, all of train is probed."""
+    train = _natural(rows) & among(rows["split"], ["train"])
+    humans, drafts = (train & among(rows["provenance"], [name]) for name in (HUMAN, RAW_AI))
+    alone = humans & ~among(rows["group_id"], rows["group_id"].filter(drafts))
+    if not drafts.any() or alone.sum() <= _UNMATCHED_SHARE * humans.sum():
+        return None
+    keys = numbers(rows["id"])
+    sample, _ = _sample(rows, _smallest(keys, humans, _TEXTS) | _smallest(keys, drafts, _TEXTS), column)
+    found = tell_apart(sample, HUMAN, RAW_AI, np.ones(len(sample.groups), bool))
+    return {"humans": int(alone.sum()), "of": int(humans.sum()), "probe": found}
+
+
+def unmatched_remark(unmatched: dict[str, Any]) -> str:
+    remark = "{humans:,} of the {of:,} humans in train have no draft, and are not in that figure.".format(
+        **unmatched
+    )
+    if found := unmatched["probe"]:
+        at_fault = "".join(f", by {entry['feature']}" for entry in found["features"][:1])
+        remark += f" With them it is {found['auroc']:.2f}{at_fault}."
+    return remark
 
 
 def marks_and_openings(rows: pa.Table) -> dict[str, Any]:

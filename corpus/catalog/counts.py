@@ -47,9 +47,11 @@ QUERIES = {
         SELECT language, count(DISTINCT cluster_id) FILTER (split = 'calibration') AS clusters
         FROM texts WHERE provenance = 'human' AND NOT perturbed AND language <> 'other' GROUP BY ALL ORDER BY ALL""",
     "strata": f"""
-        SELECT source, language, count(*) AS texts, {_BY_SPLIT}, max(size) AS largest_cluster
+        SELECT source, language, count(*) AS texts, {_BY_SPLIT}, max(size) AS largest_cluster,
+            max({{'texts': by_author, 'name': author}}) FILTER (author IS NOT NULL) AS busiest
         FROM (
-            SELECT source, language, split, count(*) OVER (PARTITION BY source, language, cluster_id) AS size
+            SELECT source, language, split, author, count(*) OVER (PARTITION BY source, language, cluster_id) AS size,
+                count(*) OVER (PARTITION BY source, language, author) AS by_author
             FROM texts WHERE generated_at IS NULL AND NOT held_out)
         GROUP BY source, language ORDER BY source, language""",
     "languages": f"SELECT language, {_BY_CLASS} FROM texts GROUP BY language ORDER BY language",
@@ -73,7 +75,7 @@ QUERIES = {
 }
 QUERIES["groups"] = f"""
     SELECT count(*) AS groups, count(*) FILTER (bit_count(classes) = 4) AS four_class,
-        count(*) FILTER (classes <> expected) AS incomplete
+        count(*) FILTER (bit_count(expected) > 1) AS matched, count(*) FILTER (classes <> expected) AS incomplete
     FROM ({QUERIES["group_classes"]})"""
 
 QUERIES["incomplete"] = f"SELECT group_id FROM ({QUERIES['group_classes']}) WHERE classes <> expected"

@@ -48,10 +48,12 @@ def _print_balance(found: dict[str, Any]) -> None:
     print_entries(found["licenses"], "Licences")
     late = [entry for entry in found["dates"] if entry["after_cutoff"]]
     print_entries(late, f"Human sources with texts dated after {found['human_cutoff']}")
-    say("{incomplete:,} of {groups:,} groups are incomplete.\n".format(**found["groups"]))
+    say("{incomplete:,} of {matched:,} matched groups are incomplete.\n".format(**found["groups"]))
 
 
 def _print_shortcuts(shortcuts: dict[str, Any]) -> None:
+    from corpus.audit.shortcuts import unmatched_remark
+
     print_entries(shortcuts["marks"], "Texts with a mark, as they arrived and in canonical form")
     print_entries(shortcuts["openings"], "Shared openings")
     pairs = [
@@ -69,6 +71,8 @@ def _print_shortcuts(shortcuts: dict[str, Any]) -> None:
         )
     else:
         say("Shortcuts: too few groups have both a human and a raw AI text for the probe to run.")
+    if shortcuts["unmatched"]:
+        say(unmatched_remark(shortcuts["unmatched"]), "yellow")
 
 
 def _probe(entry: dict[str, Any]) -> dict[str, Any]:

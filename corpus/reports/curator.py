@@ -72,7 +72,7 @@ def _plots(found: dict[str, Any]) -> list[Block]:
 
 
 def _losses(found: dict[str, Any], audit: dict[str, Any]) -> list[Block]:
-    passages = "A long document is read as one row, and accepted as several passages."
+    passages = "A long document is read as one row, and its passages are accepted or rejected one by one."
     replies = "Other replies are attempts that were retried, or sentence edits that were not used."
     return _table("From source rows to accepted rows", found["funnel"], passages) + _table(
         "Every rejection, by reason", audit["rejections"], replies

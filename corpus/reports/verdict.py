@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from corpus.audit.shortcuts import unmatched_remark
 from corpus.releases.verification import Violation
 from corpus.reports.page import Block, Card, Cards, Paragraph, Section, Tone
 
@@ -52,14 +53,22 @@ def _shortcuts(audit: dict[str, Any]) -> Card:
     guilty = [entry["source"] for entry in shortcuts["by_source"] if entry["low"] > shortcuts["limit"]]
     if guilty:
         detail += f" High in {', '.join(guilty)}."
-    tone: Tone = "bad" if not shortcuts["passed"] else "warning" if guilty else "good"
+    unmatched = shortcuts["unmatched"]
+    if unmatched:
+        detail += f" {unmatched_remark(unmatched)}"
+    doubtful = guilty or (
+        unmatched and (not unmatched["probe"] or unmatched["probe"]["low"] > shortcuts["limit"])
+    )
+    tone: Tone = "bad" if not shortcuts["passed"] else "warning" if doubtful else "good"
     return Card("Shortcuts", f"{probe['auroc']:.2f}", detail, tone)
 
 
 def _groups(audit: dict[str, Any]) -> Card:
-    total, incomplete = audit["groups"]["groups"], audit["groups"]["incomplete"]
-    share = 1 - incomplete / max(total, 1)
-    detail = f"{incomplete:,} of {total:,} groups lack a class that they were meant to have."
+    total, incomplete = audit["groups"]["matched"], audit["groups"]["incomplete"]
+    if not total:
+        return Card("Complete groups", "None", "No text has a counterpart of another class.", "warning")
+    share = 1 - incomplete / total
+    detail = f"{incomplete:,} of {total:,} matched groups lack a class that they were meant to have."
     return Card("Complete groups", _percent(share), detail, "good" if share >= 0.9 else "warning")
 
 
@@ -71,7 +80,8 @@ def _calibration(audit: dict[str, Any]) -> Card:
     if entries:
         detail += f" A guaranteed 1% needs {entries[0]['needed_for_1%']}."
     tone: Tone = "good" if enough and len(enough) == len(entries) else "warning"
-    return Card("Calibration", ", ".join(enough) or "Too few", detail, tone)
+    value = "Enough" if tone == "good" else f"Only {', '.join(enough)}" if enough else "Too few"
+    return Card("Calibration", value, detail, tone)
 
 
 def _dates(audit: dict[str, Any]) -> Card:

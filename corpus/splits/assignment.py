@@ -111,6 +111,9 @@ def uneven_strata(rows: pa.Table, recipe: Recipe) -> list[dict[str, Any]]:
         largest = stratum["largest_cluster"] / stratum["texts"]
         if gap > TOLERANCE:
             cause = f"one cluster holds {largest:.0%}"
+            if (author := stratum["busiest"]) and author["texts"] * 2 > stratum["largest_cluster"] > 1:
+                cause += f', as "{author["name"][:60]}" wrote them. '
+                cause += 'If that is no single writer, set columns = { author = "" }'
             if largest <= TOLERANCE:
                 cause = "holdouts, links or earlier builds fix the split of some clusters"
             found.append(

@@ -3,6 +3,7 @@ import json
 from standin import prose
 
 from corpus.releases.auditing import audit
+from corpus.reports.curator import write_report
 
 
 def test_layout_fails_the_probe_on_raw_text_and_passes_in_canonical_form(project, cli):
@@ -44,3 +45,15 @@ def test_a_template_opening_is_listed_and_strip_mends_it(project, data):
     project.recipe["sources"][0]["strip"] = [r"(?m)^Thank you for .*\n"]
     project.build()
     assert not any(entry["opening"].startswith("Thank") for entry in audit()["shortcuts"]["openings"])
+
+
+def test_humans_with_no_draft_are_probed_too_and_do_not_count_as_complete(project, cli):
+    stamped = [{"text": f"{prose(n)} (2004)"} for n in range(200)]
+    project.source("matched", 60).source("stamped", stamped, generate=False)
+    project.model("alpha", refuse="topic 1$").generator("alpha").build()
+    found = audit()
+    unmatched = found["shortcuts"]["unmatched"]
+    assert found["shortcuts"]["passed"] and unmatched["humans"] >= 115 and unmatched["probe"]["low"] > 0.75
+    assert found["groups"]["matched"] == 51
+    assert "humans in train have no draft" in cli("audit")[1]
+    assert "see the notes on shortcuts" in write_report().read_text(encoding="utf-8")

@@ -13,7 +13,7 @@ def test_groups_hold_four_classes_and_calibration_only_humans(project):
     groups = project.sql("SELECT any_value(split), list(provenance) FROM texts GROUP BY group_id")
     for split, classes in groups:
         assert sorted(classes) == (["human"] if split == "calibration" else sorted(PROVENANCES))
-    assert summary.groups == {"groups": 40, "four_class": 34, "incomplete": 0}
+    assert summary.groups == {"groups": 40, "four_class": 34, "matched": 34, "incomplete": 0}
     assert project.column("SELECT DISTINCT license FROM texts") == ["CC-BY-4.0"]
     assert project.column("SELECT DISTINCT generator_revision FROM texts WHERE provenance LIKE '%_ai'") == [
         "r1"

@@ -24,7 +24,7 @@ def test_each_source_gets_its_shares(project):
 def test_a_stratum_that_one_cluster_unbalances_is_listed(project):
     rows = [{"id": str(n), "author": "prolific" if n < 45 else None, "text": prose(n)} for n in range(50)]
     (uneven,) = project.source("blog", rows).build().uneven_strata
-    assert (uneven["source"], uneven["cause"]) == ("blog", "one cluster holds 90%")
+    assert uneven["source"] == "blog" and uneven["cause"].startswith('one cluster holds 90%, as "prolific"')
 
 
 def test_texts_authors_and_documents_link_and_authors_only_within_a_source(project):
