@@ -28,6 +28,7 @@ class Sample:
     min_words: int
     max_words: int | None
     chosen: Integers
+    longest: int
 
 
 class Humans:
@@ -46,7 +47,8 @@ class Humans:
         spoken = self._speaking(languages)
         within = np.flatnonzero(spoken & (self._lengths >= low) & (self._lengths < (high or np.inf)))
         first = np.unique(self._clusters[within], return_index=True)[1]
-        return Sample(languages, low, high, self._order[within[first]])
+        longest = int(self._lengths[within[first]].max(initial=0))
+        return Sample(languages, low, high, self._order[within[first]], longest)
 
     def buckets(self, languages: tuple[str, ...], size: int) -> list[Sample]:
         """Length buckets, merged from the shortest up until each has `size` clusters, or only one is left."""

@@ -102,7 +102,11 @@ def guaranteed_buckets(
             ordered = np.sort(scores[sample.chosen])
             ranks = [guaranteed_rank(len(ordered), rate, delta) for rate in _rates(fpr)]
             if ranks[0] and ranks[1]:
-                bounds = {"min_words": sample.min_words, "max_words": sample.max_words}
+                bounds = {
+                    "min_words": sample.min_words,
+                    "max_words": sample.max_words,
+                    "longest": sample.longest,
+                }
                 buckets.append(_bucket(languages, ordered, ranks[0], ranks[1]).model_copy(update=bounds))
             else:
                 lacking |= dict.fromkeys(languages, needed - len(ordered))

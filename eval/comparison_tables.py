@@ -23,7 +23,9 @@ def _difference(one: Difference) -> tuple[str, ...]:
     group = "all" if one.dimension == "overall" else f"{heading(one.dimension)} {one.name}"
     spreads = ("" if spread is None else style(spread) for spread in (one.seed_sd_a, one.seed_sd_b))
     values = map(style, (one.a, one.b, one.difference))
-    return (group, METRICS[one.metric], *values, f"{style(one.low)} to {style(one.high)}", *spreads)
+    # A bootstrap of rows on which the two always agree has no width, and that shows no certainty.
+    interval = f"{style(one.low)} to {style(one.high)}" if one.low < one.high else "no variation"
+    return (group, METRICS[one.metric], *values, interval, *spreads)
 
 
 def _exports(exports: Exports) -> list[Table]:

@@ -29,6 +29,8 @@ class Bucket(Record):
     min_words: int = 0
     max_words: int | None = None
     humans: int
+    #: The length of its longest human, where that is known.
+    longest: int | None = None
     rank: int | None = None
     threshold: float
     inconclusive_threshold: float
@@ -123,7 +125,12 @@ class Policy(Record):
         decision = DECISIONS[self.decide([score], [language], [words])[0]]
         place = self.locate([language], [words])[0]
         if place >= 0:
-            return Verdict(decision, score, language, words, self.buckets[place], self.scope)
+            bucket, scope = self.buckets[place], self.scope
+            if bucket.longest and thai.equivalent_words(words, language) > 1.25 * bucket.longest:
+                scope = (
+                    f"No guarantee covers this text: no calibration human had over {bucket.longest:,} words."
+                )
+            return Verdict(decision, score, language, words, bucket, scope)
         if any(language in bucket.languages for bucket in self.buckets):
             reason = "The text is too short for a threshold: the calibration humans were all longer."
         else:

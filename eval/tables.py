@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from corpus.eval.policy import Policy
 from corpus.eval.results import Estimate, Evaluation, Gate, Rate, Sentences, Slice
 from corpus.reports.page import Table
+from corpus.statistics import humans_needed
 
 HEADINGS = {
     "provenance": "class",
@@ -65,10 +66,16 @@ def policy_table(policy: Policy) -> Table:
         (one.name, one.humans, one.rank, one.threshold, one.inconclusive_threshold) for one in policy.buckets
     ]
     columns = ("bucket", "humans", "rank", "flagged above", "inconclusive above")
-    remarks = [policy.scope]
+    needed = humans_needed(policy.fpr, policy.delta)
+    absent = [language for language, more in policy.unsupported.items() if more == needed]
+    remarks = [
+        policy.scope,
+        *([f"With no humans, and so unsupported: {', '.join(absent)}."] if absent else []),
+    ]
     remarks += [
         f"{language} is unsupported: a threshold needs {more:,} more independent humans."
         for language, more in policy.unsupported.items()
+        if language not in absent
     ]
     if "th-en" in policy.unsupported and "th" not in policy.unsupported:
         remarks.append("Calibrating with --pool-th-en would judge th-en with th.")

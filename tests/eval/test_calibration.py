@@ -169,6 +169,12 @@ def test_one_text_gets_the_same_rule_under_the_same_model_only(bound):
         bound.model_copy(update={"text_rules": "0"}).decide_text(text, 0.6, "abc")
 
 
+def test_no_guarantee_is_claimed_for_a_text_far_longer_than_the_humans(bound):
+    longest = bound.buckets[-1].longest
+    within, beyond = (bound.decide_text("the boat " * n, 0.6, "abc") for n in (longest // 2, longest))
+    assert "The guarantee" in within.scope and f"over {longest:,} words" in beyond.scope
+
+
 def test_policy_of_format_1_still_opens(tmp_path):
     bucket = {"languages": ["en"], "humans": 299, "threshold": 0.5, "inconclusive_threshold": 0.4}
     content = {"format_version": 1, "fpr": 0.01, "model_hash": None, "text_rules": "1", "buckets": [bucket]}
