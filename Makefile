@@ -22,7 +22,7 @@ demo: install
 	@echo
 	@echo "The release is in demo/releases/v1. Try next:"
 	@echo "  source .venv/bin/activate && cd demo"
-	@echo "  corpus show $$(cd demo && $(BIN)/corpus sql --csv "SELECT min(group_id) FROM texts WHERE provenance = 'rewritten_ai'" | tail -n 1 | tr -d '\r')"
+	@echo "  corpus show $$(cd demo && $(BIN)/corpus sql --csv "SELECT min(group_id) FROM texts WHERE provenance = 'rewritten_ai'" | tail -n 1)"
 	@echo "  corpus sql \"SELECT split, provenance, count(*) FROM texts GROUP BY ALL ORDER BY ALL\""
 	@echo "  corpus report"
 	@echo "  python -c \"import corpus; print(corpus.load('releases/v1', 'train'))\""

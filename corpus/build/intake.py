@@ -15,6 +15,7 @@ from corpus.gates.sieve import Sieve
 from corpus.recipe import Recipe, Source
 from corpus.sources import read_source
 from corpus.sources.references import read_references
+from corpus.sources.trimming import idle_patterns
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
 
@@ -33,7 +34,7 @@ class Intake:
 def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
     progress.stage("Reading sources", len(recipe.sources))
     admitted, inputs, origins = [], [], {}
-    for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe), strict=True):
+    for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe, progress), strict=True):
         admitted.append(rows)
         inputs.append(ids)
         origins[source.name] = origin
@@ -47,11 +48,16 @@ def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
     return Intake(sieve, is_frozen, absent, pa.concat_tables(inputs), origins)
 
 
-def _admitted(recipe: Recipe) -> Iterator[tuple[Sieve, pa.Table, dict[str, Any]]]:
+def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Table, dict[str, Any]]]:
     """Each source's rows, the ids that it gave, and where they came from."""
 
     def read(source: Source) -> tuple[Sieve, pa.Table, dict[str, Any]]:
         found = read_source(source, recipe)
+        for pattern in idle_patterns(source.strip, found.rows["raw_text"]):
+            progress.note(
+                f"In source \"{source.name}\", the strip pattern '{pattern}' matches no text. "
+                "It sees raw_text, with its markup and line breaks."
+            )
         sieve = admit(found.rows, source, recipe)
         sieve.rejections.append(found.rejections)
         inputs = [table.select(["source", "source_id"]) for table in (found.rows, found.rejections)]

@@ -1,6 +1,7 @@
 """The `corpus` command. Each module holds a few commands, which import what is heavy only when they run."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -15,7 +16,7 @@ from corpus.cli import (
     reporting,
     tokens,
 )
-from corpus.cli.output import note
+from corpus.cli.output import note, say
 from corpus.errors import CorpusError
 
 app = typer.Typer(
@@ -27,6 +28,23 @@ app = typer.Typer(
 )
 for module in (building, querying, auditing, reporting, releasing, overlap, tokens, detectors, evaluation):
     app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"provenance-corpus {version('provenance-corpus')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def _print_summary(summary: "Summary") -> None:
         print_entries(summary.pending, "To write (estimated, before retries)")
         requests = sum(entry["requests"] for entry in summary.pending)
         tokens = sum(entry["prompt_tokens"] + entry["completion_tokens"] for entry in summary.pending)
-        say(f"A build would make about {requests:,} requests, of {tokens:,} tokens.")
+        say(f"A build would make about {requests:,} requests, of {tokens:,} tokens, and retries on top.")
     else:
         say(
             "{groups:,} groups: {four_class:,} with all four classes, {incomplete:,} incomplete.".format(

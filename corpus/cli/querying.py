@@ -3,6 +3,7 @@
 import csv
 import re
 import sys
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,8 @@ from corpus.cli.output import Json, note, out, plain, print_json, print_table
 
 app = typer.Typer()
 _TABLE_ROWS = 200
+#: Where columns would be narrower than this, each row is shown as a list.
+_READABLE = 16
 # The brackets keep the edits visible where there is no colour.
 _MARKS = {"kept": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -35,13 +38,22 @@ def sql(
     if as_json:
         print_json(result.records())
     elif as_csv:
-        csv.writer(sys.stdout).writerows(map(_spreadsheet_row, [result.columns, *result.rows]))
+        # Not lineterminator="\n", under which a cell with a bare carriage return would go unquoted.
+        lines = SimpleNamespace(write=lambda line: print(line.removesuffix("\r\n")))
+        csv.writer(lines).writerows(map(_spreadsheet_row, [result.columns, *result.rows]))
     elif result.columns:
         # As SQL gave them: a year or an id is no quantity to round or group.
-        cells = (
+        cells = [
             [None if value is None else str(value) for value in row] for row in result.rows[:_TABLE_ROWS]
-        )
-        print_table(result.columns, cells)
+        ]
+        widths = [
+            max(len(cell or "") for cell in column) for column in zip(result.columns, *cells, strict=True)
+        ]
+        if not cells or sum(min(width, _READABLE) + 3 for width in widths) <= out.width:
+            print_table(result.columns, cells)
+        else:
+            for number, row in enumerate(cells, 1):
+                print_table([f"row {number}", ""], zip(result.columns, row, strict=True))
         if len(result.rows) > _TABLE_ROWS:
             note(f"Showing {_TABLE_ROWS} of {len(result.rows):,} rows. --csv and --json give them all.")
 

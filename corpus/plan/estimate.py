@@ -10,8 +10,8 @@ from corpus.plan.crew import Crew
 from corpus.plan.jobs import Job
 
 _SENTENCE_WORDS = 22
-#: The instruction and the chat template around a request, not counting what the prefix cache holds.
-_FRAME_TOKENS = 40
+#: The instruction and the chat template around a request, and the examples before a built-in edit.
+_FRAME_TOKENS, _EXAMPLE_TOKENS = 55, 115
 
 
 def estimate(jobs: Iterable[Job], crew: Crew) -> list[dict[str, Any]]:
@@ -24,7 +24,9 @@ def estimate(jobs: Iterable[Job], crew: Crew) -> list[dict[str, Any]]:
         else:
             pieces = 1 if worker.step.scope == "text" else job.root["words"] / _SENTENCE_WORDS
             requests = max(round(pieces * worker.workload), bool(worker.workload))
-            read = written = tokens * worker.workload
+            written = tokens * worker.workload
+            chat = any(crew.recipe.model(name).kind == "chat" for name in worker.step.model_names)
+            read = written + requests * _EXAMPLE_TOKENS * (chat and not worker.step.prompts)
         totals[worker.step.name].update(
             texts=len(job.ids),
             requests=requests,

@@ -36,7 +36,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path.name} is not valid TOML: {error}. Each line is a [table] or key = value; "
-            "text goes in straight quotes, and anything with a backslash in 'single' ones."
+            "true and false are in lower case; text goes in straight quotes, "
+            "and anything with a backslash in 'single' ones."
         ) from error
 
 
@@ -70,15 +71,31 @@ def _explain(problem: ErrorDetails, model: type[BaseModel], data: Any) -> str:
         keys = [key for key, field in owner.model_fields.items() if not field.exclude]
         close = get_close_matches(place[-1].lower(), keys, n=1)
         mend = f'Did you mean "{close[0]}"?' if close else f"The keys are: {', '.join(keys)}."
+        if homes := _homes(place[-1], model):
+            mend = f"It belongs {' or '.join(homes)}."
         return f'unknown key "{place[-1]}"{where}. {mend}'
     if problem["type"] == "missing":
         return f'"{place[-1]}" is missing{where}. Add it.'
     message = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list in [brackets]")
+    if problem["type"] == "tuple_type" and isinstance(data, dict) and len(place) == 1:
+        message = f"write [[{place[0]}]], in double brackets, above each of them"
     if problem["type"] == "string_too_short":
         message = "it is empty. Fill it in"
     if place[-1:] == ["api_key_env"]:
         message = 'give the name of an environment variable, such as "OPENAI_API_KEY", and not the key'
     return f"{', '.join(place)}: {message}." if place else f"{message}."
+
+
+def _homes(key: str, model: type[BaseModel], path: str = "") -> list[str]:
+    """The places at which `key` is allowed."""
+    field = model.model_fields.get(key)
+    found = (
+        [f"in {path}" if path else "at the top, above the first table"] if field and not field.exclude else []
+    )
+    for name, field in model.model_fields.items():
+        if name != "exclude" and (table := _table_in(field.annotation)):
+            found += _homes(key, table, f"{path}.{name}" if path else name)
+    return found
 
 
 def _table_in(annotation: Any) -> type[BaseModel] | None:

@@ -83,10 +83,15 @@ def _write(
         raise InputError(f"The catalog already has a release named {name}. Choose another name.")
     evidence = from_catalog(folder, notify=notify)
     _check_current(evidence, folder)
+    had = evidence.rows["split"].unique().to_pylist()
     evidence = select(
         evidence, complete_groups=options["complete_groups"], barred_terms=options["exclude_licenses"]
     )
     rows, spans = evidence.rows, spans.filter(among(spans["text_id"], evidence.rows["id"]))
+    if emptied := [split for split in SPLITS if split in had and not among(rows["split"], [split]).any()]:
+        notify(
+            f"The options leave no row in {', '.join(emptied)}. `corpus audit` shows the licences and the groups."
+        )
     audit = audit_rows(rows, evidence.ledger["rejections"], evidence.recipe)
     if not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
         raise CheckError(_shortcut_message(audit["shortcuts"]["probe"]))
@@ -130,7 +135,8 @@ def _shortcut_message(probe: dict[str, Any]) -> str:
     return (
         f"Nothing was frozen: surface alone tells human from raw AI at AUROC {probe['auroc']:.2f} "
         f"({probe['low']:.2f} to {probe['high']:.2f}), by {features}. `corpus audit` names the sources. "
-        "Mend them with strip, where or topic_writer, or pass --accept-shortcuts."
+        "Mend them with strip, where or topic_writer, or pass --accept-shortcuts. A text that strip "
+        "changes is drafted and edited anew."
     )
 
 

@@ -44,10 +44,12 @@ class Columns:
         if not self._format and source.role != "benchmark":
             self._fields = tuple(field for field in COLUMNS if field not in ("label", "split"))
         self._chosen = {column_name(field): column_name(name) for field, name in source.columns.items()}
-        for field in self._chosen.keys() - self._fields:
+        if unknown := {field: name for field, name in self._chosen.items() if field not in self._fields}:
+            turned = [f'{name} = "{field}"' for field, name in unknown.items() if name in self._fields]
+            example = ", ".join(turned) or f'{self._required[0]} = "your column"'
             raise InputError(
-                f'columns has the unknown key "{field}". Write our name first, as in columns = {{ '
-                f'{self._required[0]} = "{field}" }}. The keys are {", ".join(self._fields)}.'
+                f'columns has the unknown key "{next(iter(unknown))}". Write our name first, as in '
+                f"columns = {{ {example} }}. The keys are {', '.join(self._fields)}."
             )
         self.expected = frozenset(self._chosen.get(field, field) for field in self._fields) - {""}
 

@@ -24,7 +24,7 @@ _BLANK = r"^[\s\pZ\x{200B}\x{FEFF}\x00]*$"
 _JSON = r'^(?:\{"[^"]*": .*\}|\[(?:".*"|\{".*\})?\])$'
 _FAULTS = {
     "too_large": "the text is over 16 MiB. Cut it into several rows",
-    "empty_text": "the text is missing or blank",
+    "empty_text": "the text is missing or blank, or is a spreadsheet formula with no stored value",
     "not_text": "the text is a JSON list or object. Name a part of it in columns, or write a reader",
 }
 

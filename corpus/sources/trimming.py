@@ -49,6 +49,18 @@ def trimmed(rows: pa.Table, patterns: Sequence[Any]) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, TEXT)
 
 
+def idle_patterns(patterns: Sequence[str], texts: pa.ChunkedArray) -> list[str]:
+    """Those that remove nothing from any text, even after the ones before them have run."""
+    compiled, idle = compile_patterns(patterns), set(patterns)
+    for text in (cell.as_py() for cell in texts):
+        if not idle:
+            break
+        for pattern in compiled:
+            text, count = pattern.subn("", text)
+            idle -= {pattern.pattern} if count else set()
+    return sorted(idle)
+
+
 def _openings(rows: pa.Table) -> pa.ChunkedArray:
     """For each continuation, a text that begins with its opening: the column, else its group's original."""
     drafts = mask(pc.equal(rows["provenance"], RAW_AI))

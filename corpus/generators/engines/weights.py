@@ -20,8 +20,8 @@ def resolve(model: Model) -> tuple[str | None, str]:
         commit = Path(hf_hub_download(model.model, "config.json", revision=model.revision)).parent.name
     except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
         raise EngineError(
-            f'Cannot fetch "{model.model}" for model "{model.name}": {str(error).strip().splitlines()[0]} '
-            "Check the name and revision, and set HF_TOKEN if the model is gated."
+            f'Cannot fetch "{model.model}" for model "{model.name}". Check its spelling and revision, and set '
+            f"HF_TOKEN if it is gated. The hub's client says: {str(error).strip().splitlines()[0]}"
         ) from error
     return commit, commit
 
