@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from corpus.cli.output import Json, note, print_json, print_table, say
+from corpus.cli.startup import start_lean
 
 app = typer.Typer()
 
@@ -100,6 +101,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score every split but train."""
+    start_lean()
     from corpus.models import scoring
 
     table = scoring.score(model, release, out, split or scoring.SCORED_SPLITS, ai_label, _Progress())
@@ -118,6 +120,7 @@ def stack(
     as_json: Json = False,
 ) -> None:
     """Fit a logistic stack of detectors on dev. The result is a detector like any other."""
+    start_lean()
     from corpus import models
 
     manifest = models.fit_stack(release, members, out, ai_label, _Progress())
@@ -136,6 +139,7 @@ def detect(
     as_json: Json = False,
 ) -> None:
     """Say whether one text carries an AI-like signal."""
+    start_lean()
     from corpus.models.verdicts import CAUTION, CalibratedDetector, decode_text
 
     data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from corpus.cli.output import Json, note, print_json, print_table, say
+from corpus.cli.startup import start_lean
 from corpus.errors import CheckError, InputError
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Fix thresholds on the calibration split's humans."""
+    start_lean()
     from corpus.eval import calibration
     from corpus.eval.tables import policy_table
 
@@ -89,6 +91,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a detector at its policy's thresholds. Exits 1 if a gate fails."""
+    start_lean()
     from corpus.eval import evaluation
     from corpus.eval.report import verdict, write_report
     from corpus.eval.results import Gates
@@ -146,6 +149,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare two detectors, or two exports of one, on the same rows."""
+    start_lean()
     from corpus.eval import comparison
     from corpus.eval.comparison_tables import comparison_tables
 
@@ -179,6 +183,7 @@ def raid(
     as_json: Json = False,
 ) -> None:
     """Run RAID's protocol, or write its submission file."""
+    start_lean()
     from corpus.eval.raid import TARGETS
     from corpus.eval.raid_files import evaluate_raid, write_submission
     from corpus.eval.raid_tables import raid_table

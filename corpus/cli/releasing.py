@@ -108,4 +108,5 @@ def fill(
     out: Annotated[Path, typer.Option(help="The folder for the filled copy.")],
 ) -> None:
     """Fill a release's withheld text from the sources in corpus.toml, and verify it."""
+    start_lean()
     say(f"Wrote and verified {corpus.fill(release, out).path}.")
