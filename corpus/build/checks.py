@@ -1,6 +1,7 @@
 """Mistakes in a recipe that its schema cannot show. All are found before a model loads."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from corpus.columns import among
 from corpus.errors import InputError
@@ -9,16 +10,32 @@ from corpus.plan.crew import Crew
 from corpus.recipe import Recipe
 from corpus.records import AI_ORIGIN
 from corpus.sources import check_source
+from corpus.sources.files import find_files
 from corpus.splits.holdouts import MODEL_ROLES
 
+_QUICK_BYTES = 32 << 20
 _NOTHING = "hold_out in [splits] leaves nothing to train on"
 
 
 def check_sources(recipe: Recipe) -> None:
     """Before the long reads. The first source is read next, and then tells its own mistakes."""
-    for source in recipe.sources[1:]:
+    for source in () if _quick_to_read(recipe) else recipe.sources[1:]:
         check_source(source, recipe)
     _check_known("sources", recipe.splits.hold_out.sources, (source.family_name for source in recipe.sources))
+
+
+def _quick_to_read(recipe: Recipe) -> bool:
+    """Then a look at each file's first rows would take about as long as reading them all."""
+    with suppress(InputError, OSError):
+        files = [
+            file
+            for source in recipe.sources
+            if source.path
+            for file in find_files(source.path, recipe.folder)
+        ]
+        size = sum(file.stat().st_size for file in files)
+        return size < _QUICK_BYTES and all(source.path for source in recipe.sources)
+    return False
 
 
 def check_families(sieve: Sieve, crew: Crew) -> None:
