@@ -80,12 +80,12 @@ def _unmatched(rows: pa.Table, column: str) -> dict[str, Any] | None:
 
 
 def unmatched_remark(unmatched: dict[str, Any]) -> str:
-    remark = "{humans:,} of the {of:,} humans in train have no draft, and are not in that figure.".format(
+    remark = "{humans:,} of the {of:,} humans in train have no draft, so the probe leaves them out.".format(
         **unmatched
     )
     if found := unmatched["probe"]:
         at_fault = "".join(f", by {entry['feature']}" for entry in found["features"][:1])
-        remark += f" With them it is {found['auroc']:.2f}{at_fault}."
+        remark += f" With them it gives {found['auroc']:.2f}{at_fault}."
     return remark
 
 

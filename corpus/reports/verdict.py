@@ -23,6 +23,8 @@ def verdict(audit: dict[str, Any]) -> Section:
     else:
         answer = Paragraph("Yes. Every invariant holds, and the classes look alike on the surface.", "good")
     blocks: list[Block] = [answer, Cards(cards)]
+    if unmatched := audit["shortcuts"]["unmatched"]:
+        blocks.append(Paragraph(unmatched_remark(unmatched), "warning"))
     blocks += [Paragraph(str(Violation(**violation)), "bad") for violation in audit["violations"]]
     return Section("Can I trust this data set?", blocks)
 
@@ -54,8 +56,6 @@ def _shortcuts(audit: dict[str, Any]) -> Card:
     if guilty:
         detail += f" High in {', '.join(guilty)}."
     unmatched = shortcuts["unmatched"]
-    if unmatched:
-        detail += f" {unmatched_remark(unmatched)}"
     doubtful = guilty or (
         unmatched and (not unmatched["probe"] or unmatched["probe"]["low"] > shortcuts["limit"])
     )
@@ -76,11 +76,11 @@ def _calibration(audit: dict[str, Any]) -> Card:
     entries = audit["calibration"]
     enough = [entry["language"] for entry in entries if entry["clusters"] >= entry["needed_for_1%"]]
     counts = ", ".join(f"{entry['language']} {entry['clusters']:,}" for entry in entries) or "none"
-    detail = f"Human clusters: {counts}."
+    detail = f"Human clusters by language: {counts}."
     if entries:
         detail += f" A guaranteed 1% needs {entries[0]['needed_for_1%']}."
     tone: Tone = "good" if enough and len(enough) == len(entries) else "warning"
-    value = "Enough" if tone == "good" else f"Only {', '.join(enough)}" if enough else "Too few"
+    value = "Enough" if tone == "good" else f"{len(enough)} of {len(entries)}" if enough else "Too few"
     return Card("Calibration", value, detail, tone)
 
 
