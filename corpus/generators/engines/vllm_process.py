@@ -33,7 +33,7 @@ class VllmEngine(Engine):
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "corpus.generators.engines.vllm_worker", str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,  # never written to: its end tells the worker that we are gone
             stdout=self._log,
             stderr=self._log,
             env={"VLLM_NO_USAGE_STATS": "1", **os.environ},
@@ -75,5 +75,5 @@ class VllmEngine(Engine):
         self._pipe.close()
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        self._process.communicate()
         self._log.close()

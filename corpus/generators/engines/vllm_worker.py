@@ -1,8 +1,8 @@
 """The process that holds one vLLM model. Requests join the running batch as they arrive."""
 
-import os
-import signal
+import subprocess
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from threading import Thread
@@ -66,15 +66,15 @@ def _add(llm: Any, model: Model, request: Request) -> Reply | None:
 
 
 def listen(pipe: Connection, inbox: SimpleQueue[list[Request]]) -> None:
-    try:
+    with suppress(EOFError, OSError):
         while True:
             inbox.put(pipe.recv())
-    except (EOFError, OSError):
-        # The build has finished or was killed. vLLM's own child processes must not keep the GPU.
-        os.killpg(0, signal.SIGKILL)
 
 
 def main() -> None:
+    # Once the build has gone, vLLM's own child processes must not keep the GPU. A thread could not see to that,
+    # since Ray kills this process along with the actor that started it.
+    subprocess.Popen([sys.executable, "-I", "-S", "-c", "import os; os.read(0, 1); os.killpg(0, 9)"])
     pipe = Connection(int(sys.argv[1]))
     model = pipe.recv()
     inbox: SimpleQueue[list[Request]] = SimpleQueue()
