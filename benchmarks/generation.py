@@ -161,7 +161,7 @@ def plain_prompting(topics, recipe):
 
 def throughput(arguments):
     """The bare call is handed every request at once, retries and rewrites included. Loading is not timed."""
-    write_recipe(arguments.data, arguments.folder, arguments.groups or 32)
+    write_recipe(arguments.data, arguments.folder, arguments.groups or 200)
     build(arguments.folder, progress=Clock())
     rows = corpus.sql("FROM requests ORDER BY created_at", arguments.folder).records()
     # The requests' seconds add up to the time from the first submission to the last reply.
@@ -196,7 +196,7 @@ def overhead(arguments):
             project.recipe["rewriters"] = [
                 step | {"scope": scope} for step in project.recipe["rewriters"] if scope
             ]
-            project.build()
+            project.build(progress=(first := Clock()))
             # Making up a reply takes time, so a second build is answered from the first one's journal.
             (project.folder / "catalog.journal").rename(replies := project.folder / "replies.jsonl")
             (project.folder / "catalog.duckdb").unlink()
@@ -204,9 +204,10 @@ def overhead(arguments):
             summary = project.build(progress=clock)
             made = sum(entry["texts"] - entry["human"] for entry in summary.texts)
             # Planning makes the first requests.
-            seconds = clock.seconds(("Planning", "Writing with"))
+            seconds, slower = (one.seconds(("Planning", "Writing with")) for one in (clock, first))
             print(
-                f"{name}: {made} texts, {made / seconds:.0f} a second ({summary.requests / seconds:.0f} requests)"
+                f"{name}: {made} texts, {made / seconds:.0f} a second ({summary.requests / seconds:.0f} requests); "
+                f"{made / slower:.0f} where the stand-in makes its replies up"
             )
 
 
