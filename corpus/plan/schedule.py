@@ -59,10 +59,8 @@ class Schedule:
 
     def next_model(self) -> str | None:
         """A model with work, and if possible one that no other model with work can add to."""
-        busy, upstream = (
-            {name for name in list(self._backlogs) if self._prepare(name, 1)},
-            self._crew.upstream(),
-        )
+        busy = {name for name in list(self._backlogs) if self._prepare(name, 1)}
+        upstream = self._crew.upstream()
         return min(
             busy,
             key=lambda name: (len(upstream[name] & busy), -len(self._backlogs[name]), name),
