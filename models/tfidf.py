@@ -35,7 +35,7 @@ FEW_ROWS: Final = 50
 def terms(text: str) -> list[str]:
     """Words by the Thai-aware segmenter, the punctuation between them, and pairs of neighbours."""
     edges = [0, *word_bounds(text).tolist(), len(text)]
-    tokens = [piece.strip().lower() for a, b in pairwise(edges) if (piece := text[a:b]).strip()]
+    tokens = [token.lower() for start, end in pairwise(edges) if (token := text[start:end].strip())]
     return [*tokens, *map(" ".join, pairwise(tokens))]
 
 

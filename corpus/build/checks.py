@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import accumulate
 
 from corpus.columns import among
 from corpus.errors import InputError
@@ -19,22 +20,20 @@ _NOTHING = "hold_out in [splits] leaves nothing to train on"
 
 def check_sources(recipe: Recipe) -> None:
     """Before the long reads. The first source is read next, and then tells its own mistakes."""
-    for source in () if _quick_to_read(recipe) else recipe.sources[1:]:
-        check_source(source, recipe)
+    if len(recipe.sources) > 1 and not _quick_to_read(recipe):
+        for source in recipe.sources[1:]:
+            check_source(source, recipe)
     _check_known("sources", recipe.splits.hold_out.sources, (source.family_name for source in recipe.sources))
 
 
 def _quick_to_read(recipe: Recipe) -> bool:
     """Then a look at each file's first rows would take about as long as reading them all."""
     with suppress(InputError, OSError):
-        files = [
-            file
-            for source in recipe.sources
-            if source.path
-            for file in find_files(source.path, recipe.folder)
-        ]
-        size = sum(file.stat().st_size for file in files)
-        return size < _QUICK_BYTES and all(source.path for source in recipe.sources)
+        if all(source.path for source in recipe.sources):
+            files = (
+                file for source in recipe.sources for file in find_files(str(source.path), recipe.folder)
+            )
+            return all(size < _QUICK_BYTES for size in accumulate(file.stat().st_size for file in files))
     return False
 
 

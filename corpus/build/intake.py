@@ -15,7 +15,6 @@ from corpus.gates.sieve import Sieve
 from corpus.recipe import Recipe, Source
 from corpus.sources import read_source
 from corpus.sources.references import read_references
-from corpus.sources.trimming import idle_patterns
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
 
@@ -53,7 +52,7 @@ def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Ta
 
     def read(source: Source) -> tuple[Sieve, pa.Table, dict[str, Any]]:
         found = read_source(source, recipe)
-        for pattern in idle_patterns(source.strip, found.rows["raw_text"]):
+        for pattern in found.idle_patterns:
             progress.note(
                 f"In source \"{source.name}\", the strip pattern '{pattern}' matches no text. "
                 "It sees raw_text, with its markup and line breaks."

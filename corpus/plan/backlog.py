@@ -22,14 +22,16 @@ class Backlog:
         self._queues = defaultdict[Urgency, deque[Request]](deque)
         #: Rewrites and their parents. A started one holds many times its text, so each starts only when needed.
         self.unstarted = deque[tuple[Job, Row]]()
-        self.ready = 0
+
+    @property
+    def ready(self) -> int:
+        return sum(map(len, self._queues.values()))
 
     def __len__(self) -> int:
         return self.ready + len(self.unstarted)
 
     def add(self, request: Request, urgency: Urgency) -> None:
         self._queues[urgency].append(request)
-        self.ready += 1
 
     def sort(self) -> None:
         """Put prompts that begin alike side by side."""
@@ -41,5 +43,4 @@ class Backlog:
         taken: list[Request] = []
         for _, queue in sorted(self._queues.items()):
             taken += [queue.popleft() for _ in range(min(len(queue), count - len(taken)))]
-        self.ready -= len(taken)
         return taken

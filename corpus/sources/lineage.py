@@ -24,7 +24,7 @@ _MAY_FOLLOW = {
 class Tree:
     #: Each row's parent; -1 for none.
     parents: Integers
-    #: Integers without a parent, then their children, and so on. A row in or below a cycle is in none.
+    #: Rows without a parent, then their children, and so on. A row in or below a cycle is in none.
     generations: list[Integers]
 
     def inherited(self, values: pa.Array) -> pa.Array:

@@ -24,7 +24,7 @@ from corpus.sources.origins import open_origin
 from corpus.sources.repeats import settle_copies_of_rejected, settle_repeats
 from corpus.sources.sample import Sample, lowest
 from corpus.sources.tables import to_tables
-from corpus.sources.trimming import compile_patterns
+from corpus.sources.trimming import Strip
 
 _FILES_CHECKED = 20
 #: A file with fewer rows is judged only together with the rest of its source.
@@ -37,12 +37,13 @@ class SourceRows:
     rejections: pa.Table  # of REJECTIONS
     read: int  # texts met in the input: each is in `rows` or in `rejections`
     origin: dict[str, Any]  # for the manifest
+    idle_patterns: list[str]  # those of `strip` that matched no text
 
 
 def check_source(source: Source, recipe: Recipe) -> None:
     """Raise InputError for the mistakes that show in the settings, or in the first rows of the files."""
     with _naming(source):
-        compile_patterns(source.strip)
+        Strip(source.strip)
         columns = Columns(source)
         gatherer = Gatherer(source, columns)
         origin = open_origin(source, recipe.folder, columns.expected)
@@ -54,7 +55,7 @@ def check_source(source: Source, recipe: Recipe) -> None:
 def read_source(source: Source, recipe: Recipe) -> SourceRows:
     """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
     with _naming(source):
-        strip, columns = compile_patterns(source.strip), Columns(source)
+        strip, columns = Strip(source.strip), Columns(source)
         sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
         gatherer = Gatherer(source, columns, sample)
         origin = open_origin(source, recipe.folder, columns.expected)
@@ -77,7 +78,7 @@ def read_source(source: Source, recipe: Recipe) -> SourceRows:
         if sample:
             _draw(ledger, sample, readable)
         rows, rejections = to_tables(ledger, tree, source, recipe, strip)
-        return SourceRows(rows, rejections, gatherer.read, described.result())
+        return SourceRows(rows, rejections, gatherer.read, described.result(), sorted(strip.idle))
 
 
 def _in_background(describe: Callable[[], dict[str, Any]]) -> Future[dict[str, Any]]:

@@ -1,8 +1,5 @@
 """A settled ledger as tables of TEXTS and REJECTIONS."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,14 +13,14 @@ from corpus.sources.families import generator_family, rewriter_family, rewriter_
 from corpus.sources.hashing import hashes
 from corpus.sources.ledger import REASONS, Ledger
 from corpus.sources.lineage import Tree
-from corpus.sources.trimming import trimmed
+from corpus.sources.trimming import Strip, trimmed
 from corpus.sources.values import PERTURBATIONS, map_distinct
 
 _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
 
 
 def to_tables(
-    ledger: Ledger, tree: Tree, source: Source, recipe: Recipe, strip: Sequence[Any]
+    ledger: Ledger, tree: Tree, source: Source, recipe: Recipe, strip: Strip
 ) -> tuple[pa.Table, pa.Table]:
     """Rows and rejections. The ledger gives up its texts to them."""
     _name_rows(ledger, tree, source)
@@ -83,7 +80,7 @@ def _divide_texts(ledger: Ledger) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     return pa.chunked_array(filter(len, kept), TEXT), pa.chunked_array(filter(len, dropped), TEXT)
 
 
-def _rows(ledger: Ledger, texts: pa.ChunkedArray, source: Source, strip: Sequence[Any]) -> pa.Table:
+def _rows(ledger: Ledger, texts: pa.ChunkedArray, source: Source, strip: Strip) -> pa.Table:
     names = (
         *_SHARED,
         *DESCRIPTIVE,

@@ -1,7 +1,7 @@
 """What is cut from a text as it arrived: `strip`, and the human opening of a continuation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -34,31 +34,42 @@ def compile_patterns(patterns: Sequence[str]) -> list[Any]:
     return compiled
 
 
-def trimmed(rows: pa.Table, patterns: Sequence[Any]) -> pa.ChunkedArray:
+class Strip:
+    """A source's `strip` patterns, and those of them that have matched nothing so far."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self.patterns, self.idle = compile_patterns(patterns), set(patterns)
+
+    def __call__(self, text: str) -> str:
+        for pattern in self.patterns:
+            try:
+                text, count = pattern.subn("", text, timeout=_SECONDS_A_TEXT)
+            except TimeoutError as error:
+                raise InputError(
+                    f"The strip pattern '{pattern.pattern}' took over {_SECONDS_A_TEXT} seconds on one text. "
+                    "Anchor it with ^ or $, and do not nest repeats."
+                ) from error
+            if count:
+                self.idle.discard(pattern.pattern)
+        return text
+
+
+def trimmed(rows: pa.Table, strip: Strip) -> pa.ChunkedArray:
     """`raw_text` after both cuts. Chunks in which nothing is cut are shared with it."""
     openings = _openings(rows)
     chunks, first = [], 0
     for chunk in rows["raw_text"].chunks:
         own = openings.slice(first, len(chunk))
         first += len(chunk)
-        if patterns or own.null_count < len(own):
+        if strip.patterns or own.null_count < len(own):
             before = chunk.to_pylist()
-            after = list(_cut(before, own.to_pylist(), patterns))
+            after = [
+                strip(_after(text, opening) if opening else text)
+                for text, opening in zip(before, own.to_pylist(), strict=True)
+            ]
             chunk = chunk if after == before else pa.array(after, TEXT)
         chunks.append(chunk)
     return pa.chunked_array(chunks, TEXT)
-
-
-def idle_patterns(patterns: Sequence[str], texts: pa.ChunkedArray) -> list[str]:
-    """Those that remove nothing from any text, even after the ones before them have run."""
-    compiled, idle = compile_patterns(patterns), set(patterns)
-    for text in (cell.as_py() for cell in texts):
-        if not idle:
-            break
-        for pattern in compiled:
-            text, count = pattern.subn("", text)
-            idle -= {pattern.pattern} if count else set()
-    return sorted(idle)
 
 
 def _openings(rows: pa.Table) -> pa.ChunkedArray:
@@ -96,20 +107,6 @@ def _longest_shared(text: str, originals: list[str]) -> str | None:
     if re.match("[A-Za-z0-9]", own[len(longest) :]):
         longest = longest.rpartition(" ")[0]  # the two part within a word
     return longest if count_words(longest) >= _MIN_OPENING_WORDS else None
-
-
-def _cut(texts: list[str], openings: list[str | None], patterns: Sequence[Any]) -> Iterator[str]:
-    for text, opening in zip(texts, openings, strict=True):
-        text = _after(text, opening) if opening else text
-        for pattern in patterns:
-            try:
-                text = pattern.sub("", text, timeout=_SECONDS_A_TEXT)
-            except TimeoutError as error:
-                raise InputError(
-                    f"The strip pattern '{pattern.pattern}' took over {_SECONDS_A_TEXT} seconds on one text. "
-                    "Anchor it with ^ or $, and do not nest repeats."
-                ) from error
-        yield text
 
 
 def _after(text: str, opening: str) -> str:
