@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-lowest lint
 
 install: .venv/.installed
 
@@ -28,7 +28,14 @@ demo: install
 	@echo "  python -c \"import corpus; print(corpus.load('releases/v1', 'train'))\""
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Every ">=" of pyproject.toml becomes the lowest release series that it allows.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | grep -vE '^(vllm|setuptools)' | sed 's/>=/==/; s/$$/.*/' > .venv-lowest/floors.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/floors.txt --editable ".[dev]"
+	OMP_NUM_THREADS=1 .venv-lowest/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -20,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 
 from corpus.cli.output import print_table
 from corpus.eval import calibrate, evaluate
-from corpus.eval.calibration import guaranteed_buckets, percentile_bucket
-from corpus.eval.tables import overall_table, policy_table, sources_table
+from corpus.eval.display.result_tables import overall_table, policy_table, sources_table
+from corpus.eval.thresholds.calibration import guaranteed_buckets, percentile_bucket
 from corpus.releases import open_release
 from corpus.statistics import wilson
 

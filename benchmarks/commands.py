@@ -28,10 +28,10 @@ import corpus.models
 from corpus.build import build
 from corpus.catalog.querying import group
 from corpus.models.study import study
-from corpus.records import SPLITS
 from corpus.releases.auditing import audit
 from corpus.releases.overlap import overlap
 from corpus.reports.curator import write_report
+from corpus.schema import SPLITS
 from corpus.thai import tokenizer_fit
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -110,7 +110,7 @@ def with_rensa(texts, shingles):
 def with_corpus(texts):
     import pyarrow as pa
 
-    from corpus.recipe.similarity import Similarity
+    from corpus.recipe.document import Similarity
     from corpus.splits.similarity import find_pairs
 
     pairs = find_pairs(pa.chunked_array([texts], pa.large_string()), Similarity(), learn=True).pairs

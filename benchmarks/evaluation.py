@@ -27,8 +27,9 @@ from corpus.eval import calibrate
 from corpus.eval.predictions import write_predictions
 from corpus.eval.raid import DIMENSIONS, raid_protocol
 from corpus.files import file_sha256
-from corpus.records import LABELS, PROVENANCES, SPANS
+from corpus.records import SPANS
 from corpus.releases.folder import ROWS
+from corpus.schema import LABELS, PROVENANCES
 
 FULL = 672_000
 ATTACKS = np.array(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from corpus.releases.withholding import fill
 
 __all__ = ["diff", "fill", "freeze", "load", "load_recipe", "open_release", "sql", "verify"]
-__getattr__ = lazy_names(
+__getattr__, __dir__ = lazy_names(
     __name__,
     {
         "catalog.querying": ["sql"],

@@ -43,10 +43,13 @@ def codes(column: Column) -> Integers:
 def pick(table: pa.Table, indices: Integers) -> pa.Table:
     """`table.take`, which unlike Arrow's does not first join each column's chunks into one."""
     order = np.argsort(indices, kind="stable")
-    parts, start, ordered = [], 0, indices[order]
+    parts = []
+    start = 0
+    ordered = indices[order]
     for batch in table.to_batches():
         first, last = np.searchsorted(ordered, [start, start + len(batch)])
-        parts += [batch.take(ordered[first:last] - start)] if last > first else []
+        if last > first:
+            parts.append(batch.take(ordered[first:last] - start))
         start += len(batch)
     picked = pa.Table.from_batches(parts, table.schema)
     return picked if np.array_equal(ordered, indices) else picked.take(np.argsort(order))

@@ -1,4 +1,4 @@
-"""The tables that flow through a build, and the words used in them."""
+"""The Arrow tables that flow through a build, the requests and replies of models, and ids."""
 
 import hashlib
 import json
@@ -9,70 +9,22 @@ from typing import Any, Final
 import pyarrow as pa
 
 from corpus.columns import conform, with_columns
-
-HUMAN: Final = "human"
-AI_EDITED_HUMAN: Final = "ai_edited_human"
-RAW_AI: Final = "raw_ai"
-REWRITTEN_AI: Final = "rewritten_ai"
-PROVENANCES: Final = (HUMAN, AI_EDITED_HUMAN, RAW_AI, REWRITTEN_AI)
-AI_ORIGIN: Final = (RAW_AI, REWRITTEN_AI)
-SPLITS: Final = ("train", "dev", "calibration", "test")
-UNKNOWN: Final = "unknown"
-
-#: Label policies, as the label of each class in the order of PROVENANCES. Higher always means more AI.
-LABELS: Final = {
-    "origin": (0, 0, 1, 1),
-    "any_ai": (0, 1, 1, 1),
-    "ternary": (0, 1, 2, 2),
-    "raid": (0, 0, 1, 1),
-    "mage": (0, 1, 1, 1),
-}
+from corpus.schema import TEXT_COLUMNS
 
 _TEXT = pa.large_string()
 _NAME = pa.string()
+_ARROW_TYPES = {
+    "VARCHAR": _NAME,
+    "TEXT": _TEXT,
+    "INTEGER": pa.int32(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "DATE": pa.date32(),
+    "TIMESTAMP": pa.timestamp("us"),
+}
 
 #: One row a text: the columns of the catalog's `texts` view.
-TEXTS: Final = pa.schema(
-    {
-        "id": _NAME,
-        "group_id": _NAME,
-        "parent_id": _NAME,
-        "cluster_id": _NAME,
-        "provenance": _NAME,
-        "text": _TEXT,
-        "raw_text": _TEXT,
-        "text_sha256": _NAME,
-        "language": _NAME,
-        "chars": pa.int32(),
-        "words": pa.int32(),
-        "topic": _NAME,
-        "topic_writer_family": _NAME,
-        "domain": _NAME,
-        "source": _NAME,
-        "source_family": _NAME,
-        "source_id": _NAME,
-        "author": _NAME,
-        "document": _NAME,
-        "license": _NAME,
-        "url": _NAME,
-        "written_at": pa.date32(),
-        "generator": _NAME,
-        "generator_family": _NAME,
-        "generator_revision": _NAME,
-        "rewriter": _NAME,
-        "rewriter_family": _NAME,
-        "rewriter_model_family": _NAME,
-        "method": _NAME,
-        "perturbed": pa.bool_(),
-        "edit_ratio": pa.float64(),
-        "generated_at": pa.timestamp("us"),  # UTC; null on every row that came from a source
-        "benchmark": pa.bool_(),  # from a source with role = "benchmark": kept as received
-        "benchmark_label": _NAME,
-        "benchmark_split": _NAME,
-        "split": _NAME,
-        "track": _NAME,
-    }
-)
+TEXTS: Final = pa.schema({column.name: _ARROW_TYPES[column.type] for column in TEXT_COLUMNS})
 
 REJECTIONS: Final = pa.schema(
     {

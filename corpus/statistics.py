@@ -39,8 +39,10 @@ def clustered_wilson(hits: ArrayLike, sizes: ArrayLike) -> tuple[float, float]:
     """
     from scipy.special import stdtrit
 
-    hits, sizes = np.asarray(hits, float), np.asarray(sizes, float)
-    rows, clusters = sizes.sum(), len(sizes)
+    hits = np.asarray(hits, float)
+    sizes = np.asarray(sizes, float)
+    rows = sizes.sum()
+    clusters = len(sizes)
     rate = hits.sum() / rows
     effective = rows**2 / (sizes**2).sum()
     spread = ((hits - rate * sizes) ** 2).sum()
@@ -81,8 +83,10 @@ def precision_at(recall: Any, fpr: Any, base_rate: float) -> Any:
 
 def auroc(scores: ArrayLike, labels: ArrayLike) -> float:
     """The chance that a row labelled 1 outscores one labelled 0, ties counting half; NaN without both."""
-    scores, positive = np.asarray(scores, float), np.asarray(labels, bool)
-    high, low = np.sort(scores[positive]), np.sort(scores[~positive])
+    scores = np.asarray(scores, float)
+    positive = np.asarray(labels, bool)
+    high = np.sort(scores[positive])
+    low = np.sort(scores[~positive])
     if not len(high) or not len(low):
         return math.nan
     wins = np.searchsorted(low, high, "left").sum() + np.searchsorted(low, high, "right").sum()
@@ -102,10 +106,12 @@ class WeightedAuroc:
         others = scores[~rare]
         places = np.searchsorted(levels, others, "left") + np.searchsorted(levels, others, "right")
         used, place = np.unique(places, return_inverse=True)
-        self._below, self._through = used // 2, (used + 1) // 2
+        self._below = used // 2
+        self._through = (used + 1) // 2
         # Levels that no row of the other class separates are merged.
         cuts = np.unique(np.concatenate([[0], self._below, self._through]))
-        self._below, self._through = np.searchsorted(cuts, self._below), np.searchsorted(cuts, self._through)
+        self._below = np.searchsorted(cuts, self._below)
+        self._through = np.searchsorted(cuts, self._through)
 
         def counts(rows: Integers, columns: Integers, height: int) -> Any:
             return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (height, cluster_count))
@@ -120,7 +126,8 @@ class WeightedAuroc:
         return np.concatenate([self._block(block) for block in blocks])
 
     def _block(self, weights: Weights) -> Floats:
-        rare, others = np.cumsum(self._rare @ weights, axis=0), self._others @ weights
+        rare = np.cumsum(self._rare @ weights, axis=0)
+        others = self._others @ weights
         wins = np.einsum("ij,ij->j", others, rare[self._below] + rare[self._through], dtype=float)
         with np.errstate(invalid="ignore"):
             share: Floats = wins / (2 * others.sum(axis=0, dtype=float) * rare[-1])

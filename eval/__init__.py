@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from corpus.eval.calibration import attach, calibrate
     from corpus.eval.comparison import compare
+    from corpus.eval.display.evaluation_report import write_report
     from corpus.eval.evaluation import evaluate
-    from corpus.eval.policy import Policy, load_policy
-    from corpus.eval.raid_files import evaluate_raid, write_submission
-    from corpus.eval.report import write_report
-    from corpus.eval.results import Gates
+    from corpus.eval.raid import evaluate_raid, write_submission
+    from corpus.eval.results import Targets
+    from corpus.eval.thresholds.calibration import attach, calibrate
+    from corpus.eval.thresholds.policy import Policy, load_policy
 
 __all__ = [
-    "Gates",
     "Policy",
+    "Targets",
     "attach",
     "calibrate",
     "compare",
@@ -25,15 +25,15 @@ __all__ = [
     "write_report",
     "write_submission",
 ]
-__getattr__ = lazy_names(
+__getattr__, __dir__ = lazy_names(
     __name__,
     {
-        "calibration": ["attach", "calibrate"],
+        "thresholds.calibration": ["attach", "calibrate"],
         "comparison": ["compare"],
         "evaluation": ["evaluate"],
-        "policy": ["Policy", "load_policy"],
-        "raid_files": ["evaluate_raid", "write_submission"],
-        "report": ["write_report"],
-        "results": ["Gates"],
+        "thresholds.policy": ["Policy", "load_policy"],
+        "raid": ["evaluate_raid", "write_submission"],
+        "display.evaluation_report": ["write_report"],
+        "results": ["Targets"],
     },
 )

@@ -5,22 +5,92 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus.columns import Floats
+from corpus.columns import Floats, Mask
 from corpus.errors import InputError
-from corpus.eval.bootstrap import bootstrap, check_draws
-from corpus.eval.calibration import calibrate
-from corpus.eval.evaluation import bound_policy
-from corpus.eval.exports import Exports, compare_exports
-from corpus.eval.files import Record
-from corpus.eval.groups import groups_of
+from corpus.eval.evaluation import bound_policy, notes
 from corpus.eval.looks import Looks, log_look
-from corpus.eval.metrics import measure
-from corpus.eval.notes import notes
-from corpus.eval.outcomes import Outcomes, judge, read_truth
-from corpus.eval.policy import Policy
-from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
+from corpus.eval.metrics.bootstrap import bootstrap, check_draws
+from corpus.eval.metrics.groups import groups_of
+from corpus.eval.metrics.outcomes import Outcomes, judge, read_truth
+from corpus.eval.metrics.rates import measure
+from corpus.eval.predictions import Predictions, PredictionsLike, read_predictions
+from corpus.eval.thresholds.calibration import calibrate
+from corpus.eval.thresholds.policy import DECISIONS, FLAGGED, Policy
+from corpus.json_records import Record
 from corpus.releases import Release, open_release
 from corpus.statistics import DRAWS, percentile_interval
+
+
+class Flip(Record):
+    a: str
+    b: str
+    rows: int
+    humans: int
+
+
+class Tail(Record):
+    """One bucket's unperturbed humans that both exports scored."""
+
+    bucket: str
+    humans: int
+    threshold: float
+    #: The score at the quantile 1 - fpr.
+    quantile_a: float
+    quantile_b: float
+    #: The mean of b - a over the top 5% of humans.
+    shift: float
+    flagged_a: int
+    flagged_b: int
+
+
+class Exports(Record):
+    rows: int
+    flipped: int
+    flips: list[Flip]
+    mean_score_change: float
+    max_score_change: float
+    tails: list[Tail]
+
+
+def compare_exports(a: Outcomes, b: Outcomes) -> Exports:
+    """Both must be of the same rows under the same policy."""
+    humans = a.truth.negative & ~a.truth.perturbed
+    valid = ~a.invalid & ~b.invalid
+    flips = [
+        Flip(a=old, b=new, rows=int(moved.sum()), humans=int((moved & humans).sum()))
+        for before, old in enumerate(DECISIONS)
+        for after, new in enumerate(DECISIONS)
+        if before != after and (moved := (a.decisions == before) & (b.decisions == after)).any()
+    ]
+    changes = np.abs(b.scores[valid] - a.scores[valid])
+    buckets = [humans & valid & (a.buckets == place) for place in range(len(a.policy.buckets))]
+    return Exports(
+        rows=len(valid),
+        flipped=sum(flip.rows for flip in flips),
+        flips=flips,
+        mean_score_change=changes.sum() / max(len(changes), 1),
+        max_score_change=changes.max(initial=0),
+        tails=[_tail(a, b, place, rows) for place, rows in enumerate(buckets) if rows.any()],
+    )
+
+
+def _tail(a: Outcomes, b: Outcomes, place: int, rows: Mask) -> Tail:
+    bucket = a.policy.buckets[place]
+    before = a.scores[rows]
+    after = b.scores[rows]
+    # Ranking by one export alone would show regression to the mean as a shift.
+    top = before + after >= np.quantile(before + after, 0.95)
+    return Tail(
+        bucket=bucket.name,
+        humans=len(before),
+        threshold=bucket.threshold,
+        quantile_a=float(np.quantile(before, 1 - a.policy.fpr)),
+        quantile_b=float(np.quantile(after, 1 - a.policy.fpr)),
+        shift=(after - before)[top].mean(),
+        flagged_a=int((a.decisions[rows] == FLAGGED).sum()),
+        flagged_b=int((b.decisions[rows] == FLAGGED).sum()),
+    )
+
 
 #: The metrics that are compared in each dimension.
 COMPARED = {
@@ -97,7 +167,8 @@ def compare(
     if exports:
         rules[0].check(None, runs_b[0].meta.text_rules if runs_b[0].meta else None)
     rules += rules if exports else _policies(release, runs_b, policies_b, fpr, pool_th_en)
-    truth, runs = read_truth(release, split, labels), runs_a + runs_b
+    truth = read_truth(release, split, labels)
+    runs = runs_a + runs_b
     judged = [judge(release, split, truth, run, rule) for run, rule in zip(runs, rules, strict=True)]
     figures = [_figures(outcomes, draws, seed) for outcomes in judged]
     shared = [key for key in figures[0] if all(key in run for run in figures)]

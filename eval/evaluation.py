@@ -1,24 +1,24 @@
 """A detector's results on a split, at thresholds that were fixed beforehand."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from corpus.columns import Floats
 from corpus.errors import InputError
-from corpus.eval.bootstrap import Draws, bootstrap, check_draws, threshold_draws
-from corpus.eval.calibration import calibration_humans
-from corpus.eval.curves import distribution, roc
-from corpus.eval.gates import apply_gates, check_limits, worst_groups
-from corpus.eval.groups import groups_of
 from corpus.eval.looks import log_look
-from corpus.eval.metrics import measure, precision
-from corpus.eval.notes import notes
-from corpus.eval.outcomes import judge, read_truth
-from corpus.eval.policy import Policy, load_policy
-from corpus.eval.results import BOOTSTRAP, WITH_CALIBRATION, Evaluation, Gates, Rate, Slice
-from corpus.eval.scores import Predictions, PredictionsLike, read_predictions
-from corpus.eval.sentence_metrics import evaluate_sentences
+from corpus.eval.metrics.bootstrap import Draws, bootstrap, check_draws, threshold_draws
+from corpus.eval.metrics.groups import groups_of
+from corpus.eval.metrics.outcomes import Outcomes, judge, read_truth
+from corpus.eval.metrics.rates import distribution, measure, precision, roc
+from corpus.eval.metrics.sentences import evaluate_sentences
+from corpus.eval.metrics.targets import apply_targets, check_limits, worst_groups
+from corpus.eval.predictions import Predictions, PredictionsLike, read_predictions
+from corpus.eval.results import BOOTSTRAP, WITH_CALIBRATION, Evaluation, Rate, Slice, Targets
+from corpus.eval.thresholds.calibration import bucket_tails, calibration_humans
+from corpus.eval.thresholds.policy import Policy, load_policy
 from corpus.releases import Release, open_release
 from corpus.statistics import DRAWS, percentile_interval
 
@@ -30,7 +30,7 @@ def evaluate(
     *,
     split: str = "test",
     labels: str = "origin",
-    gates: Gates | None = None,
+    targets: Targets | None = None,
     base_rate: float = 0.01,
     draws: int = DRAWS,
     seed: int = 0,
@@ -43,10 +43,11 @@ def evaluate(
 
     `decisions` names a file for each row's decision. Sentences are flagged above even odds by default.
     """
-    gates = gates or Gates()
-    check_limits(gates, base_rate)
+    targets = targets or Targets()
+    check_limits(targets, base_rate)
     check_draws(draws, seed)
-    release, predictions = open_release(release), read_predictions(predictions)
+    release = open_release(release)
+    predictions = read_predictions(predictions)
     policy = bound_policy(policy, predictions)
     outcomes = judge(release, split, read_truth(release, split, labels), predictions, policy)
     thresholds = _thresholds(release, predictions, policy, draws, seed) if resample_calibration else None
@@ -55,12 +56,12 @@ def evaluate(
         _with_draws(measure(outcomes, group), drawn, resample_calibration, base_rate)
         for group, drawn in zip(groups, bootstrap(outcomes, groups, draws, seed, thresholds), strict=True)
     )
-    judged = apply_gates(gates, overall, slices)
+    judged = apply_targets(targets, overall, slices)
     by_sentence = evaluate_sentences(release, split, outcomes, sentence_threshold) if sentences else None
     languages = [group for group in groups if group.dimension == "language"]
     if decisions is not None:
         outcomes.write_decisions(Path(decisions))
-    measured = [gate.passed for gate in judged if gate.passed is not None]
+    measured = [target.passed for target in judged if target.passed is not None]
     return Evaluation(
         release=release.name,
         release_sha256=release.sha256,
@@ -75,7 +76,7 @@ def evaluate(
         seed=seed,
         notes=notes(release, split, predictions, outcomes),
         passed=bool(measured) and all(measured),
-        gates=judged,
+        targets=judged,
         overall=overall,
         slices=slices,
         worst=worst_groups(slices),
@@ -112,10 +113,65 @@ def _with_draws(one: Slice, draws: Draws, widen_rates: bool, base_rate: float) -
         estimate = getattr(one, metric)
         if estimate is None or np.isnan(values).all() or (isinstance(estimate, Rate) and not widen_rates):
             continue
-        (low, high), name = percentile_interval(values), BOOTSTRAP
+        (low, high) = percentile_interval(values)
+        name = BOOTSTRAP
         if isinstance(estimate, Rate):
-            low, high = min(low, estimate.low), min(max(high, estimate.high), 1.0)
+            low = min(low, estimate.low)
+            high = min(max(high, estimate.high), 1.0)
             name = f"{estimate.interval}, {WITH_CALIBRATION}"
         changes[metric] = estimate.model_copy(update={"low": low, "high": high, "interval": name})
     one = one.model_copy(update=changes)
     return one.model_copy(update={"precision": precision(one.recall, one.fpr, base_rate)})
+
+
+def notes(release: Release, split: str, predictions: Predictions, outcomes: Outcomes) -> list[str]:
+    found = [*_about_policy(release, predictions, outcomes.policy), *_about_rows(outcomes)]
+    if split in ("train", "calibration"):
+        found.append(f"The detector or its thresholds were fitted on the {split} split.")
+    return found
+
+
+def _about_policy(release: Release, predictions: Predictions, policy: Policy) -> Iterator[str]:
+    meta = predictions.meta
+    if policy.release_sha256 != release.sha256:
+        yield (
+            f"Transfer: the policy is from release {policy.release} ({policy.release_sha256[:12]}), not from "
+            "this one. Its guarantee does not reach text unlike that mix."
+        )
+    if not (meta and policy.model_hash):
+        reproduced = _reproduces(release, predictions, policy)
+        if reproduced is None:
+            yield f"Nothing ties {predictions.name} to the policy: one of them names no model."
+        elif not reproduced:
+            yield (
+                f"The calibration scores in {predictions.name} do not give the policy's thresholds. "
+                "It may be another detector's policy."
+            )
+    if meta and meta.runtime and policy.runtime not in (None, meta.runtime):
+        yield (
+            f"The policy was calibrated on runtime {policy.runtime}, but these scores are from "
+            f"{meta.runtime}. `corpus compare --exports` shows what that moves."
+        )
+
+
+def _reproduces(release: Release, predictions: Predictions, policy: Policy) -> bool | None:
+    """Whether the file's own calibration scores give the policy; None if that cannot be tried."""
+    if policy.release_sha256 == release.sha256 and policy.method != "temperature":
+        with suppress(InputError):
+            return bucket_tails(policy, calibration_humans(release, predictions)[0]) is not None
+    return None
+
+
+def _about_rows(outcomes: Outcomes) -> Iterator[str]:
+    truth = outcomes.truth
+    kinds = (
+        (outcomes.invalid, "are invalid. AI rows count as missed, and humans as false positives"),
+        (
+            outcomes.buckets < 0,
+            "are too short for a threshold, or in a language with none. AI rows count as missed, "
+            "and humans are in no rate",
+        ),
+        (~(truth.positive | truth.negative | truth.edited), "are unlabelled, and in no rate"),
+        (truth.negative & truth.perturbed, "are perturbed humans, which are given by perturbation only"),
+    )
+    return (f"{rows.sum():,} of {len(rows):,} rows {what}." for rows, what in kinds if rows.any())

@@ -9,7 +9,7 @@ import pyarrow as pa
 from corpus import thai
 from corpus.columns import Floats, Integers, mask, positions, with_columns
 from corpus.errors import InputError
-from corpus.eval.scores import Predictions, examples
+from corpus.eval.predictions import Predictions, examples
 from corpus.releases import Release
 
 #: The columns that a prediction's id is matched against.

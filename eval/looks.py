@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from corpus.eval.files import Record
-from corpus.eval.scores import Predictions
+from corpus.eval.predictions import Predictions
+from corpus.json_records import Record
 from corpus.releases import Release
 
 
@@ -24,7 +24,8 @@ class Looks(Record):
 
 def log_look(release: Release, command: str, predictions: Sequence[Predictions]) -> Looks:
     """Record a look beside the release's folder or, if that is read-only, in the user's state folder."""
-    folder, sha256 = release.path.resolve(), release.sha256
+    folder = release.path.resolve()
+    sha256 = release.sha256
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     logs = [folder.with_name(f"{folder.name}.looks.jsonl"), state / "provenance-corpus" / "looks.jsonl"]
     entry = {

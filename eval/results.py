@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from corpus.eval.files import Record
+from pydantic import Field
+
 from corpus.eval.looks import Looks
-from corpus.eval.policy import Policy
+from corpus.eval.thresholds.policy import Policy
+from corpus.json_records import Record
 
 WILSON = "95% Wilson, adjusted for clusters"
 WILSON_BY_CLUSTER = "95% Wilson, one unit a cluster"
@@ -60,13 +62,13 @@ class Worst(Record):
 
 
 @dataclass(frozen=True)
-class Gates:
+class Targets:
     max_fpr: float = 0.01
     min_raw_recall: float = 0.92
     min_rewriter_recall: float = 0.80
 
 
-class Gate(Record):
+class Target(Record):
     name: str
     at_most: bool
     limit: float
@@ -128,7 +130,8 @@ class Evaluation(Record):
     seed: int
     notes: list[str]
     passed: bool
-    gates: list[Gate]
+    #: Programs read these from the JSON as `gates`.
+    targets: list[Target] = Field(serialization_alias="gates")
     overall: Slice
     slices: list[Slice]
     worst: list[Worst]

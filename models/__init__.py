@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from corpus.models.config import Config, load_config
-    from corpus.models.exporting import export
-    from corpus.models.loading import open_detector
-    from corpus.models.measuring import measure_export
+    from corpus.models.detectors.lookup import open_detector
+    from corpus.models.detectors.stack import fit_stack
+    from corpus.models.exports.exporting import export
+    from corpus.models.exports.footprint import measure_export
     from corpus.models.scoring import predict, score
-    from corpus.models.stack import fit_stack
-    from corpus.models.training import train
+    from corpus.models.training.config import Config, load_config
+    from corpus.models.training.trainer import train
     from corpus.models.verdicts import CalibratedDetector
 
 __all__ = [
@@ -26,16 +26,16 @@ __all__ = [
     "score",
     "train",
 ]
-__getattr__ = lazy_names(
+__getattr__, __dir__ = lazy_names(
     __name__,
     {
-        "config": ["Config", "load_config"],
-        "exporting": ["export"],
-        "loading": ["open_detector"],
-        "measuring": ["measure_export"],
+        "training.config": ["Config", "load_config"],
+        "exports.exporting": ["export"],
+        "detectors.lookup": ["open_detector"],
+        "exports.footprint": ["measure_export"],
         "scoring": ["predict", "score"],
-        "stack": ["fit_stack"],
-        "training": ["train"],
+        "detectors.stack": ["fit_stack"],
+        "training.trainer": ["train"],
         "verdicts": ["CalibratedDetector"],
     },
 )

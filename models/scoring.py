@@ -11,8 +11,9 @@ from corpus import thai
 from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.eval.predictions import SENTENCE_SCORES, PredictionsMeta, check_writable, write_predictions
-from corpus.models.detector import Detector, Outputs, Progress, silent
-from corpus.models.loading import open_detector
+from corpus.models.detectors.detector import Detector, Outputs
+from corpus.models.detectors.lookup import open_detector
+from corpus.progress import SILENT, Progress
 from corpus.releases import Release, open_release
 
 SCORED_SPLITS: Final = ("dev", "calibration", "test")
@@ -25,7 +26,7 @@ def score(
     out: str | Path,
     splits: Sequence[str] = SCORED_SPLITS,
     ai_label: str | None = None,
-    progress: Progress = silent,
+    progress: Progress = SILENT,
 ) -> pa.Table:
     """Write the predictions for these splits to `out`, and return them."""
     check_writable(out)
@@ -44,12 +45,13 @@ def score(
     return table
 
 
-def predict_all(detector: Detector, texts: pa.ChunkedArray, progress: Progress = silent) -> pa.Table:
+def predict_all(detector: Detector, texts: pa.ChunkedArray, progress: Progress = SILENT) -> pa.Table:
     """`predict`, a chunk at a time."""
+    progress.stage("Scoring", len(texts))
     parts = []
     for start in range(0, len(texts), CHUNK):
         parts.append(predict(detector, texts[start : start + CHUNK].to_pylist()))
-        progress("Scoring", min(start + CHUNK, len(texts)), len(texts))
+        progress.update(min(start + CHUNK, len(texts)))
     return pa.concat_tables(parts)
 
 

@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from corpus.columns import Floats, Integers, Mask, among, mask, positions
 from corpus.errors import InputError
 from corpus.eval.looks import log_look
-from corpus.models.tfidf import terms
-from corpus.records import AI_ORIGIN, HUMAN, SPLITS
+from corpus.models.detectors.tfidf import terms
 from corpus.releases import Release, open_release
+from corpus.schema import AI_ORIGIN, HUMAN, SPLITS
 from corpus.splits.assignment import split_numbers
 from corpus.statistics import auroc, auroc_interval, guaranteed_rank
 
@@ -42,7 +42,8 @@ def study(release: str | Path | Release, seed: int = 0) -> list[dict[str, Any]]:
     release = open_release(release)
     rows = pa.concat_tables(release.read(split, _COLUMNS) for split in SPLITS)
     rows = rows.filter(among(rows["provenance"], [HUMAN, *AI_ORIGIN]) & ~mask(rows["perturbed"]))
-    is_ai, ours = among(rows["provenance"], AI_ORIGIN), split_numbers(rows["split"])
+    is_ai = among(rows["provenance"], AI_ORIGIN)
+    ours = split_numbers(rows["split"])
     if (
         len({(split, label) for split, label in zip(ours, is_ai, strict=True) if split in (_TRAIN, _TEST)})
         < 4
@@ -50,7 +51,8 @@ def study(release: str | Path | Release, seed: int = 0) -> list[dict[str, Any]]:
         raise InputError(
             f"The study needs human and AI texts in both train and test, and {release.name} lacks some."
         )
-    clusters, random = positions(rows["cluster_id"], rows["cluster_id"]), np.random.default_rng(seed)
+    clusters = positions(rows["cluster_id"], rows["cluster_id"])
+    random = np.random.default_rng(seed)
     by_row = random.permutation(ours)
     counts = {column: _term_counts(rows[column]) for column in ("raw_text", "text")}
     arms = {
@@ -61,7 +63,8 @@ def study(release: str | Path | Release, seed: int = 0) -> list[dict[str, Any]]:
     }
     results = []
     for name, (splits, column) in arms.items():
-        scores, test = _scores(counts[column], is_ai, splits), splits == _TEST
+        scores = _scores(counts[column], is_ai, splits)
+        test = splits == _TEST
         threshold = _threshold(scores, clusters, (splits == _CALIBRATION) & ~is_ai)
         related = np.isin(clusters, clusters[splits == _TRAIN])
         for track, chosen in [("all", test), *(_tracks(rows, is_ai) if splits is ours else ())]:

@@ -9,8 +9,8 @@ import webencodings
 
 from corpus import thai
 from corpus.errors import InputError
-from corpus.eval.policy import load_policy
-from corpus.models.loading import open_detector
+from corpus.eval.thresholds.policy import load_policy
+from corpus.models.detectors.lookup import open_detector
 
 ANSWERS: Final = {
     "flagged": "strong AI-like signal",

@@ -3,6 +3,7 @@
 import re
 import shlex
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -74,12 +75,12 @@ def test_the_recipe_and_its_extensions_work(project):
 
 @pytest.mark.parametrize("template", ["starter", "h100"])
 def test_each_template_is_a_valid_recipe(project, cli, template):
-    from corpus.plan.crew import Crew
+    from corpus.plan.recipe_writers import RecipeWriters
 
     assert cli("init", "--template", template)[0] == 0
     with (project.folder / "corpus.toml").open("a") as recipe:
         recipe.write(*blocks("docs/generation.md", "toml not-run"))
-    assert Crew(load_recipe()).held_out
+    assert RecipeWriters(load_recipe()).held_out
     assert cli("init")[0] == 2
 
 
@@ -94,3 +95,11 @@ def test_links_between_pages_lead_somewhere():
             assert not anchor or anchor in [
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
             ], (page.name, anchor)
+
+
+def test_the_python_page_runs_and_lists_names_that_their_packages_show(frozen):
+    exec(blocks("docs/python.md", "python")[0], {})
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    for package, name in re.findall(r"^\| `([\w.]+)\.(\w+)`", page, re.M):
+        assert name in dir(import_module(package))
+        assert callable(getattr(import_module(package), name))

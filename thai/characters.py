@@ -102,7 +102,8 @@ def visible(points: Array, ignored: int, kind_of: Array, plain: Array) -> tuple[
             continue
         if kind & THAI and kind & VARIANT:
             point = wide(plain[point, 0])
-        kept[size], origins[size] = point, index
+        kept[size] = point
+        origins[size] = index
         size += 1
         if point in (0x0E32, 0x0E33) or 0x0E48 <= point <= 0x0E4B:
             size = _join_sara_am(kept, size)
@@ -113,14 +114,17 @@ def visible(points: Array, ignored: int, kind_of: Array, plain: Array) -> tuple[
 @kernel
 def _join_sara_am(points: Array, size: int) -> int:
     """Rewrite the end of `points[:size]` as tone mark, then U+0E33, if it spells that. Returns the size."""
-    last, before = points[size - 1], points[size - 2] if size > 1 else 0
+    last = points[size - 1]
+    before = points[size - 2] if size > 1 else 0
     third = points[size - 3] if size > 2 else 0
     if last == 0x0E32 and before == 0x0E4D:
         points[size - 2] = 0x0E33
         return size - 1
     if last == 0x0E32 and third == 0x0E4D and 0x0E48 <= before <= 0x0E4B:
-        points[size - 3], points[size - 2] = before, 0x0E33
+        points[size - 3] = before
+        points[size - 2] = 0x0E33
         return size - 1
     if last >= 0x0E48 and before == 0x0E33 and 0x0E01 <= third <= 0x0E2E:
-        points[size - 2], points[size - 1] = last, 0x0E33
+        points[size - 2] = last
+        points[size - 1] = 0x0E33
     return size

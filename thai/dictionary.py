@@ -6,7 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from corpus.errors import InputError
+from corpus.files import file_sha256
 from corpus.thai.points import Array, kernel, to_points, wide
+
+#: The data that is part of the text rules, by the start of its SHA-256. Other data needs a new TEXT_RULES.
+THAI_DATA = {"words_th.txt": "35f65d43ea83b5b9", "sentenceseg_crfcut.model": "b03bd7e453995615"}
+PYTHAINLP_VERSION = "5.4.1"
 
 #: Stands in for the trie where no text has a Thai letter.
 NO_TRIE = np.zeros(1, np.int32)
@@ -15,15 +21,24 @@ NO_TRIE = np.zeros(1, np.int32)
 # slot holds the parent node, the letter, and in its lowest bit whether a word ends there.
 _SLOT_BITS = 20
 _ROOT = 1 << _SLOT_BITS
-_WORD_COST, _UNKNOWN_COST = 2, 3
+_WORD_COST = 2
+_UNKNOWN_COST = 3
 
 
 def pythainlp_file(name: str) -> Path:
-    """A data file of PyThaiNLP, found without importing it."""
+    """A data file of PyThaiNLP, found without importing it. It has to be the one that the text rules name."""
     spec = find_spec("pythainlp")
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("Thai text needs the package pythainlp. Run: pip install pythainlp")
-    return Path(spec.origin).parent / "corpus" / name
+    path = Path(spec.origin).parent / "corpus" / name if spec and spec.origin else None
+    if not (path and path.is_file() and file_sha256(path).startswith(THAI_DATA[name])):
+        raise other_pythainlp(name)
+    return path
+
+
+def other_pythainlp(lacking: str) -> InputError:
+    return InputError(
+        f"Thai words and sentences are counted with the {lacking} of PyThaiNLP {PYTHAINLP_VERSION}, and "
+        f'the installed one differs or is missing. Run: pip install "pythainlp=={PYTHAINLP_VERSION}"'
+    )
 
 
 @cache
@@ -63,7 +78,8 @@ def _may_cut(run: Array, index: int) -> bool:
     """Whether a word may start at `index`: not inside a cluster of a consonant, its vowels and its marks."""
     if index >= len(run):
         return True
-    point, before = run[index], run[index - 1]
+    point = run[index]
+    before = run[index - 1]
     if 0x0E40 <= before <= 0x0E44 or before == 0x0E31 or not (point <= 0x0E2E or 0x0E40 <= point <= 0x0E44):
         return False
     silent = index + 1 < len(run) and run[index + 1] == 0x0E4C
@@ -93,7 +109,8 @@ def split_run(run: Array, offset: int, edges: Array, bounds: Array, size: int) -
     for start in range(len(run) - 1, -1, -1):
         if start and not _may_cut(run, start):
             continue
-        cost[start], step[start] = cost[next_cut] + _UNKNOWN_COST * (next_cut - start), -next_cut
+        cost[start] = cost[next_cut] + _UNKNOWN_COST * (next_cut - start)
+        step[start] = -next_cut
         node = wide(_ROOT)
         for index in range(start, len(run)):
             node = _edge(edges, node, run[index])[0]
@@ -102,9 +119,11 @@ def split_run(run: Array, offset: int, edges: Array, bounds: Array, size: int) -
             if edges[node] & 1:
                 end = _with_tail(run, index + 1)
                 if _may_cut(run, end) and cost[end] + _WORD_COST <= cost[start]:
-                    cost[start], step[start] = cost[end] + _WORD_COST, end
+                    cost[start] = cost[end] + _WORD_COST
+                    step[start] = end
         next_cut = start
-    start, unknown = 0, False
+    start = 0
+    unknown = False
     while start < len(run):
         if not (unknown and step[start] < 0):
             bounds[size] = offset + start

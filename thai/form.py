@@ -55,7 +55,8 @@ class _Form:
     def of_batch(self, batch: pa.Array) -> pa.Array:
         """Only the texts with a sign of markup become Python strings."""
         points, offsets, found = self.tidier.many(*unpack(batch))
-        tidied, rows = repack(points, offsets), np.flatnonzero(found).tolist()
+        tidied = repack(points, offsets)
+        rows = np.flatnonzero(found).tolist()
         if not rows and not batch.null_count:
             return tidied
         settled = [self._settle(tidied[row].as_py(), int(found[row])) for row in rows]
@@ -81,7 +82,8 @@ class _Form:
         lines = original = "\n" + text
         for bits, rule in self._rules:
             if found & bits or (rule is NUMBERING and lines is not original):
-                before, lines = lines, rule.apply(lines)
+                before = lines
+                lines = rule.apply(lines)
                 if rule.uncovers and lines != before:
                     text, found = self.tidier.one(lines)
                     lines = "\n" + text

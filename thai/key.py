@@ -33,7 +33,11 @@ _BEFORE_CASE = str.maketrans(
     | dict.fromkeys("\u115f\u1160\u3164\uffa0", "")
 )
 _DECORATED_LATIN = re.compile(r"LATIN (?:SMALL LETTER|LETTER SMALL CAPITAL) ([A-Z])(?: WITH .*)?")
-_THAI_FIRST, _THAI_LAST, _SARA_AA, _SARA_E, _SARA_AE = 0x0E01, 0x0E4E, 0x0E32, 0x0E40, 0x0E41
+_THAI_FIRST = 0x0E01
+_THAI_LAST = 0x0E4E
+_SARA_AA = 0x0E32
+_SARA_E = 0x0E40
+_SARA_AE = 0x0E41
 _FOLLOWERS = [0x0E31, *range(0x0E34, 0x0E3B), *range(0x0E47, 0x0E4F), _SARA_AA]
 _PLACES = np.zeros(128, np.int8)
 _PLACES[np.array(_FOLLOWERS) - _THAI_FIRST] = range(1, len(_FOLLOWERS) + 1)
@@ -80,7 +84,8 @@ def _fold_character(character: str) -> str:
 
 
 def _base_letter(character: str) -> str:
-    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    category = unicodedata.category(character)
+    name = unicodedata.name(character, "")
     if category == "Nd":
         return str(unicodedata.digit(character))
     if category[0] not in "LMN" or name.startswith(("COMBINING", "MODIFIER")) or "VARIATION SELECTOR" in name:
@@ -92,7 +97,8 @@ def _base_letter(character: str) -> str:
 @kernel
 def decode(data: Array, at: int) -> tuple[int, int]:
     """The code point of several UTF-8 bytes that starts at `at`, and where the next one starts."""
-    lead, second = int(data[at]), int(data[at + 1]) & 63
+    lead = int(data[at])
+    second = int(data[at + 1]) & 63
     if lead < 0xE0:
         return (lead & 31) << 6 | second, at + 2
     third = int(data[at + 2]) & 63
@@ -140,7 +146,8 @@ def _key_lengths(data: Array, table: Array, key: Array, lengths: Array) -> Array
 def _append(key: Array, length: int, code: int) -> int:
     """Add a letter. Thai marks go in one order, and a Thai letter that is held down counts once."""
     before = key[np.uint64(length - 1)] if length else 0
-    place, at = _place(code), length
+    place = _place(code)
+    at = length
     if (code == before) | ((place > 0) & (_place(before) > place)):
         while place and at and _place(key[at - 1]) > place:
             at -= 1

@@ -1,17 +1,19 @@
-"""The language and the length of a text."""
+"""The language and the length of a text, and lengths that mean the same amount of text in every language."""
 
+from bisect import bisect_right
 from collections.abc import Sized
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from corpus.schema import LANGUAGES
 from corpus.thai.characters import INVISIBLE, LATIN, OTHER_SCRIPT, SPACE, THAI, kinds_in, visible
 from corpus.thai.function_words import ENGLISH, FOREIGN, look_up, word_table
 from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack, wide
 from corpus.thai.scripts import count_letters
 from corpus.thai.segmenting import scan_words, tables_for
 
-LANGUAGES = ("en", "th", "th-en", "other")
 _EN, _TH, _TH_EN, _OTHER = range(4)
 
 _MEASURES = pa.schema({"language": pa.string(), "chars": pa.int32(), "words": pa.int32()})
@@ -60,7 +62,8 @@ def _measure_batch(batch: pa.Array) -> pa.RecordBatch:
 def _measure_each(
     points: Array, offsets: Array, kind_of: Array, plain: Array, edges: Array, listed: Array
 ) -> tuple[Array, Array]:
-    languages, counts = np.empty(len(offsets) - 1, np.int32), np.empty(len(offsets) - 1, np.int32)
+    languages = np.empty(len(offsets) - 1, np.int32)
+    counts = np.empty(len(offsets) - 1, np.int32)
     for row in range(len(counts)):
         text = points[offsets[row] : offsets[row + 1]]
         languages[row], counts[row] = _measure(text, kind_of, plain, edges, listed)
@@ -88,7 +91,8 @@ def _count_unspaced(points: Array, kind_of: Array, edges: Array) -> int:
     bounds = scan_words(points, kind_of, edges)
     count = 0
     for index in range(0, len(bounds), 2):
-        start, end = bounds[index], bounds[index + 1]
+        start = bounds[index]
+        end = bounds[index + 1]
         count += 1 if kind_of[points[start]] & THAI else max(1, (end - start - 3) // 5)
     return count
 
@@ -99,7 +103,8 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
     latin = other = letters = 0
     english = foreign = 0.0
     for index in range(0, len(bounds), 2 * max(1, len(bounds) // (2 * _SAMPLED_WORDS))):
-        start, end = bounds[index], bounds[index + 1]
+        start = bounds[index]
+        end = bounds[index + 1]
         present = highest = 0
         for place in range(start, end):
             present |= kind_of[points[place]]
@@ -107,7 +112,8 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
         if not present & LATIN:
             other += present & OTHER_SCRIPT != 0
             continue
-        latin, letters = latin + 1, letters + end - start
+        latin = latin + 1
+        letters = letters + end - start
         bits = look_up(listed, points, start, end)
         # Look-alike letters inside Latin words are a disguise, and must not take a text out of English.
         english += 1.0 if bits & ENGLISH else 0.5 if present & OTHER_SCRIPT else 0.0
@@ -115,3 +121,21 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
     if other >= latin or (foreign > 2 * english and foreign >= max(1.5, 0.08 * latin)):
         return False
     return english > 0 or latin < 60 or letters > 12 * latin
+
+
+#: Where each length bucket after the first starts, in English words.
+LENGTH_EDGES: tuple[int, ...] = (50, 100, 200, 400, 800)
+
+# Thai words for each English word in NTREX's translations. benchmarks/thai.py measures it.
+_THAI_WORDS_PER_WORD = 1.11
+
+
+def equivalent_words(words: Any, language: Any) -> Any:
+    """How many English words say as much. Either argument may be a numpy array."""
+    is_thai = (language == "th") | (language == "th-en")
+    return words / _THAI_WORDS_PER_WORD**is_thai
+
+
+def length_bucket(words: int, language: str) -> int:
+    """From 0, below the first of LENGTH_EDGES, to `len(LENGTH_EDGES)`."""
+    return bisect_right(LENGTH_EDGES, equivalent_words(words, language))

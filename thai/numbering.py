@@ -26,7 +26,8 @@ def strip_numbering(text: str) -> str:
     listed = {(kind, number + step) for kind, number in places for step in (-1, 1)}
     if places.count(_ONE) > 1:  # Markdown lets every item be "1."
         listed.add(_ONE)
-    kept, position = [], 0
+    kept = []
+    position = 0
     for (start, end), meanings in markers:
         # A lone "1." after a small letter is a wrapped line, as in "see Figure\n1. It shows".
         if not listed.isdisjoint(meanings) or (_ONE in meanings and not text[start - 1 : start].islower()):

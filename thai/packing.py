@@ -16,11 +16,14 @@ def pack(sizes: Sequence[int], budget: int) -> list[range]:
 
     An item over the budget gets a pack of its own.
     """
-    packs, start, used = [], 0, 0
+    packs = []
+    start = 0
+    used = 0
     for index, size in enumerate(sizes):
         if index > start and used + size > budget:
             packs.append(range(start, index))
-            start, used = index, 0
+            start = index
+            used = 0
         used += size
     return [*packs, range(start, len(sizes))] if len(sizes) else []
 
@@ -50,8 +53,10 @@ def _passages(text: str, budget: int, max_words: int) -> list[Span]:
     sizes = [count_words(text[start:end]) for start, end in pieces]
     spans = []
     for members in _pack_evenly(sizes, budget):
-        start, end = pieces[members[0]][0], pieces[members[-1]][1]
-        count, held = count_words(text[start:end]), int(np.diff(starts.searchsorted([start, end]))[0])
+        start = pieces[members[0]][0]
+        end = pieces[members[-1]][1]
+        count = count_words(text[start:end])
+        held = int(np.diff(starts.searchsorted([start, end]))[0])
         # Thai is counted without its spaces, so a passage can count more than its pieces do.
         if count > max_words and held > 1 and budget > 1:
             parts = _passages(text[start:end], max(1, min(held, budget) * max_words // count), max_words)

@@ -1,9 +1,13 @@
 """Text as arrays of code points, one text or a batch at a time: what the compiled kernels read."""
 
+import hashlib
+import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -22,24 +26,28 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
 
 _BATCH_BYTES = 1 << 19
+#: Kernels import what they use by name, from the module that defines it.
+_IMPORT = re.compile(rb"^from (corpus\.[\w.]+) import", re.M)
 
 
 def kernel(function: _Function) -> _Function:
-    compiled: Any = numba.njit(cache=True, nogil=True)(function)
-    with suppress(AttributeError, ImportError):  # these names are numba's own; without them it is only slower
-        from numba.core.runtime.nrt import rtsys
+    """Compile `function` with numba when it is first called, and keep the machine code on disk.
 
-        cache, initialize = compiled._cache, rtsys.initialize
-        load, guard = cache._load_overload, cache._guard_against_spurious_io_errors
+    numba looks only at the function's own file to tell whether that code is stale, though it holds the
+    kernels and constants of other files too. It files the code under the function's qualified name, so that
+    name gets a hash of every source that the function can reach.
+    """
+    function.__qualname__ += f"_{_sources_digest(function.__module__)}"
+    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
 
-        def load_without_compiler(signature: Any, context: Any) -> Any:
-            """Numba sets up its whole compiler before it reads the cache, which costs every command 0.3 s."""
-            initialize(context)
-            with guard():
-                return load(signature, context)
 
-        cache.load_overload = load_without_compiler
-    return cast(_Function, compiled)
+@cache
+def _sources_digest(module: str) -> str:
+    """A hash of a module's source, and of the sources that it imports from this package, however far."""
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    imported = _IMPORT.findall(source)
+    parts = [_sources_digest(name.decode()).encode() for name in imported]
+    return hashlib.sha256(b"".join([source, *parts])).hexdigest()[:12]
 
 
 def to_points(text: str) -> Array:

@@ -31,8 +31,10 @@ def script_shares(text: str) -> dict[str, float]:
 
 def switch_points(text: str) -> list[int]:
     """The start of each word whose script is not that of the word before. Numbers and links have none."""
-    kind_of, points = kinds(), to_points(text)
-    switches, previous = [], 0
+    kind_of = kinds()
+    points = to_points(text)
+    switches = []
+    previous = 0
     for start, end in words(text):
         script = int(np.bitwise_or.reduce(kind_of[points[start:end]])) & LETTER
         if script and "://" not in text[start:end]:
@@ -50,7 +52,8 @@ def count_letters(points: Array, kind_of: Array) -> tuple[int, int, int, int]:
     """
     thai = latin = other = switched = stretch = names = 0
     for index in range(len(points)):
-        point, kind = points[index], kind_of[points[index]]
+        point = points[index]
+        kind = kind_of[points[index]]
         if kind & THAI:
             thai += 1
         elif kind & LATIN:

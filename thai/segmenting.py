@@ -79,7 +79,8 @@ def scan_words(points: Array, kind_of: Array, edges: Array) -> Array:
     bounds = np.empty(2 * len(points), np.int64)
     size = index = 0
     while index < len(points):
-        start, kind = index, kind_of[points[np.uint64(index)]]
+        start = index
+        kind = kind_of[points[np.uint64(index)]]
         index += 1
         if not kind & (LETTER | DIGIT) or points[start] in (0x0E46, 0x0E2F):
             continue
@@ -99,7 +100,8 @@ def scan_words(points: Array, kind_of: Array, edges: Array) -> Array:
             if joined == index:
                 break
             index = joined
-        bounds[size], bounds[size + 1] = start, index
+        bounds[size] = start
+        bounds[size + 1] = index
         size += 2
     return bounds[:size]
 
@@ -109,7 +111,9 @@ def _past_joiner(points: Array, index: int, kind_of: Array) -> int:
     """Where the word goes on, if the punctuation at `index` is inside it; else `index`."""
     if index + 1 >= len(points):
         return index
-    point, before, after = points[index], kind_of[points[index - 1]], kind_of[points[index + 1]]
+    point = points[index]
+    before = kind_of[points[index - 1]]
+    after = kind_of[points[index + 1]]
     if point == ord(":") and index + 2 < len(points) and points[index + 1] == points[index + 2] == ord("/"):
         return _link_end(points, index, kind_of)
     if point in (ord("'"), ord("’"), ord("-"), ord("‐"), ord("‑"), ord("–"), ord("_")):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from corpus.schema import THAI_LANGUAGES
 from corpus.thai.characters import DIGIT, INVISIBLE, LATIN, LETTER, LOWER, SPACE, THAI, kinds
 from corpus.thai.function_words import ABBREVIATION, OPENER, TITLE, look_up, word_table
 from corpus.thai.measuring import language
@@ -17,7 +18,7 @@ _OTHER_STOPS = tuple(map(ord, "!?…।؟"))
 def sentences(text: str) -> list[Span]:
     """The sentences of `text` in order. They cover every character but the spaces between them."""
     bounds, has_thai = _sentence_bounds(to_points(text), kinds(), word_table())
-    if not has_thai or language(text) not in ("th", "th-en"):
+    if not has_thai or language(text) not in THAI_LANGUAGES:
         return to_spans(bounds)
     return [
         (offset + start, offset + end)
@@ -51,8 +52,10 @@ def _sentence_bounds(points: Array, kind_of: Array, listed: Array) -> tuple[Arra
             or _is_line_end(points, end, index, kind_of)
             or _is_stop(points[start:], end - start, index - start, kind_of, listed)
         ):
-            bounds[size], bounds[size + 1] = start, end
-            size, start = size + 2, index
+            bounds[size] = start
+            bounds[size + 1] = end
+            size = size + 2
+            start = index
     return bounds[:size], present & THAI != 0
 
 

@@ -56,9 +56,12 @@ def strip_tags(text: str) -> str:
 
 def _without_navigation(text: str) -> str:
     """Without the blocks that say that they are navigation, as `nav` does, and that hold links and no prose."""
-    kept, start, position = [], 0, 0
+    kept = []
+    start = 0
+    position = 0
     while opening := _NAVIGATION.search(text, position):
-        depth, position = 1, len(text)
+        depth = 1
+        position = len(text)
         for tag in re.compile(rf"<(/?){opening[1]}\b[^<>]*+>", re.IGNORECASE).finditer(text, opening.end()):
             depth += -1 if tag[1] else 1
             if not depth:

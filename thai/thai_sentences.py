@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from corpus.thai.dictionary import pythainlp_file
+from corpus.thai.dictionary import other_pythainlp, pythainlp_file
 from corpus.thai.points import Span
 from corpus.thai.segmenting import words
 
@@ -22,9 +22,11 @@ _NEVER_LAST = frozenset(
 )
 _FINAL_PARTICLES = frozenset({"ครับ", "ค่ะ", "คะ", "นะคะ", "นะครับ", "เป็นต้น"})
 # The length of human English sentences, in Thai words.
-_MEDIAN_WORDS, _SPREAD = 19, 0.7
+_MEDIAN_WORDS = 19
+_SPREAD = 0.7
 # The model learnt from TED talks. These two were set on short paragraphs of other Thai, joined by spaces.
-_TRUST, _BIAS = 0.7, 0.5
+_TRUST = 0.7
+_BIAS = 0.5
 _CERTAIN = 6.0
 _MAX_GAPS = 30
 _MAX_BRACKET = 200
@@ -66,7 +68,8 @@ def _tokens(text: str) -> tuple[list[Span], list[int]]:
 
 
 def _may_end(tokens: list[str], gap: int) -> bool:
-    before, after = tokens[gap - 1], tokens[gap + 1]
+    before = tokens[gap - 1]
+    after = tokens[gap + 1]
     if before == ".":  # a full stop, not the one of "ดร." or "พ.ศ."
         return gap > 1 and _FULL_WORD.fullmatch(tokens[gap - 2]) is not None and not after[0].isdigit()
     if before in _NEVER_LAST or after in _NEVER_FIRST or after == "(" or after[0].isdigit():
@@ -84,7 +87,8 @@ def _choose(odds: dict[int, float], counts: list[int]) -> list[int]:
             for before in range(max(0, index - _MAX_GAPS), index)
         )
         best.append((score + odds.get(gap, 0.0), before))
-    cuts, index = [], best[-1][1]
+    cuts = []
+    index = best[-1][1]
     while index:
         cuts.append(gaps[index])
         index = best[index][1]
@@ -118,7 +122,8 @@ def _log_odds(tokens: list[str], gap: int) -> float:
     ]
     with _tagging:
         tagger.set([[], features, []])
-        end, inside = tagger.probability(["I", "E", "I"]), tagger.probability(["I", "I", "I"])
+        end = tagger.probability(["I", "E", "I"])
+        inside = tagger.probability(["I", "I", "I"])
     return _TRUST * math.log(end / inside) + _BIAS
 
 
@@ -128,8 +133,12 @@ def _model() -> tuple[Any, set[str], set[str]]:
     os.environ.setdefault("PYTHAINLP_READ_ONLY", "1")
     os.environ.setdefault("PYTHAINLP_OFFLINE", "1")
     import pycrfsuite
-    from pythainlp.tokenize import crfcut
+
+    try:  # the word lists that the model was trained with have only private names
+        from pythainlp.tokenize.crfcut import _ENDERS, _STARTERS
+    except ImportError as error:
+        raise other_pythainlp("word lists") from error
 
     tagger = pycrfsuite.Tagger()
     tagger.open(str(pythainlp_file("sentenceseg_crfcut.model")))
-    return tagger, crfcut._ENDERS, crfcut._STARTERS
+    return tagger, _ENDERS, _STARTERS

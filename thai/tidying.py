@@ -39,7 +39,8 @@ class Tidier:
 
     def __init__(self, groups: Sequence[Sequence[Sign]]) -> None:
         allowed = np.zeros(_LAST_SIGN_POINT + 1, np.int64)
-        firsts, bit = 0, 1
+        firsts = 0
+        bit = 1
         self.bits = [0] * len(groups)
         for index, signs in enumerate(groups):
             for sign in signs:
@@ -71,10 +72,12 @@ def _tidy_batch(
     found = np.zeros(len(offsets) - 1, np.int64)
     for row in range(len(found)):
         text, signs = _tidy(points[offsets[row] : offsets[row + 1]], kind_of, plain, allowed, firsts, lasts)
-        line_break, target = 10 if signs else 32, tidy[ends[row] :]
+        line_break = 10 if signs else 32
+        target = tidy[ends[row] :]
         for index in range(len(text)):
             target[index] = line_break if text[index] == 10 else text[index]
-        ends[row + 1], found[row] = ends[row] + len(text), signs
+        ends[row + 1] = ends[row] + len(text)
+        found[row] = signs
     return tidy, ends, found
 
 
@@ -111,7 +114,8 @@ def shown(points: Array, kind_of: Array, plain: Array) -> Array:
                 index = end + 1
                 continue
         result[size] = points[index]
-        size, index = size + 1, index + 1
+        size = size + 1
+        index = index + 1
     return visible(result[:size], wide(INVISIBLE), kind_of, plain)[0]
 
 
@@ -144,7 +148,8 @@ def _limit_marks(points: Array, kind_of: Array) -> Array:
 @kernel
 def _single_spaces(points: Array, kind_of: Array) -> Array:
     result = np.empty(len(points), np.uint32)
-    size, previous = 0, SPACE
+    size = 0
+    previous = SPACE
     for point in points:
         kind = kind_of[point]
         # Written without a branch on spaces, which no processor can predict.

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from corpus.schema import LANGUAGES
 from corpus.thai.form import canonical_array
-from corpus.thai.measuring import LANGUAGES, measure
+from corpus.thai.measuring import measure
 from corpus.thai.points import Strings
 
 _BATCH = 256
@@ -36,7 +37,8 @@ def tokenizer_fit(tokenizer: Any, texts: Strings, sample: int = 2000) -> list[To
     """
     texts = canonical_array(texts)
     measures = measure(texts)
-    languages, words = measures["language"].to_numpy(), measures["words"].to_numpy()
+    languages = measures["language"].to_numpy()
+    words = measures["words"].to_numpy()
     fits = []
     for language in LANGUAGES:
         rows = np.flatnonzero((languages == language) & (words > 0))

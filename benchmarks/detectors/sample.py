@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 import corpus
 from corpus import thai
 from corpus.build import build
-from corpus.models.windows import Windower
+from corpus.models.detectors.windows import Windower
 from corpus.releases import Release
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

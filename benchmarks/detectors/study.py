@@ -7,7 +7,6 @@ A step whose output is already in FOLDER is skipped. Results are for dev unless 
 
 import argparse
 import shutil
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -20,11 +19,12 @@ from tables import false_positives, flips, recalls
 import corpus
 from corpus import models, thai
 from corpus.build import build
+from corpus.cli.bars import Bars
 from corpus.eval import attach, calibrate, compare
 from corpus.eval.predictions import PredictionsMeta, write_predictions
-from corpus.models.rows import read_rows
+from corpus.models.detectors.stack import fit_blend
 from corpus.models.scoring import predict_all
-from corpus.models.stack import fit_blend
+from corpus.models.training.examples import read_rows
 from corpus.releases import Release
 
 HERE = Path(__file__).parent
@@ -32,8 +32,7 @@ CALIBRATION = {"english": {"min_humans": 600}, "thai-english": {"pool_th_en": Tr
 open_detector = cache(models.open_detector)
 
 
-def progress(what: str, done: int, total: int) -> None:
-    print(f"{what}: {done} of {total}", end="\r", file=sys.stderr)
+progress = Bars()
 
 
 def frozen(study: str, data: Path, folder: Path) -> Release:

@@ -1,5 +1,5 @@
 """Balance, shortcuts and the evidence that human text is human."""
 
-from corpus.audit.findings import audit_rows
+from corpus.audit.inspection import audit_rows
 
 __all__ = ["audit_rows"]

@@ -1,41 +1,60 @@
-"""The audit of a set of rows, as the JSON that a manifest stores."""
+"""What an audit finds. These are plain dictionaries at run time, and are its JSON as they stand."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-import numpy as np
-import pyarrow as pa
-
-from corpus.audit.shortcuts import marks_and_openings, probes
-from corpus.catalog import counts
-from corpus.columns import with_columns
-from corpus.recipe import Recipe
-from corpus.sources import license_terms
-from corpus.splits.assignment import uneven_strata
-from corpus.thai import LENGTH_EDGES, equivalent_words
+#: The rows of one of the queries in `corpus.catalog.counts`.
+Table = list[dict[str, Any]]
 
 
-def audit_rows(rows: pa.Table, rejections: pa.Table, recipe: Recipe, column: str = "text") -> dict[str, Any]:
-    """Everything but leaks, which `verify` finds. `column` is what the shortcut probe reads."""
-    light = with_columns(rows.drop_columns(["text", "raw_text"]), bucket=_buckets(rows))
-    with counts.counting(texts=light, rejections=rejections) as count:
-        return {
-            "balance": {
-                name: count(name) for name in ("classes", "languages", "lengths", "sources", "tracks")
-            },
-            "groups": count("groups")[0],
-            "rejections": count("rejections"),
-            "uneven_strata": uneven_strata(light, recipe),
-            "calibration": counts.calibration(count),
-            "human_cutoff": recipe.text.human_cutoff.isoformat(),
-            "dates": count("dates", recipe.text.human_cutoff.isoformat()),
-            "licenses": [entry | {"terms": license_terms(entry["license"])} for entry in count("licenses")],
-            "shortcuts": probes(rows, column) | marks_and_openings(rows),
-        }
+class TellingFeature(TypedDict):
+    feature: str
+    auroc: float
+    higher_in: str
 
 
-def _buckets(rows: pa.Table) -> pa.Array:
-    lengths = equivalent_words(rows["words"].to_numpy(), rows["language"].to_numpy())
-    names = [f"{low} to {high - 1}" for low, high in zip((0, *LENGTH_EDGES), LENGTH_EDGES, strict=False)]
-    return pa.array([*names, f"{LENGTH_EDGES[-1]} or more"]).take(
-        np.searchsorted(LENGTH_EDGES, lengths, "right")
-    )
+class ProbeResult(TypedDict):
+    """How well surface alone tells two classes apart, with a 95% interval."""
+
+    classes: list[str]
+    auroc: float
+    low: float
+    high: float
+    texts: int
+    clusters: int
+    features: list[TellingFeature]
+    source: NotRequired[str]
+
+
+class Unmatched(TypedDict):
+    """The humans of train that have no draft, and the probe with them."""
+
+    humans: int
+    of: int
+    probe: ProbeResult | None
+
+
+class Shortcuts(TypedDict):
+    column: str
+    limit: float
+    passed: bool
+    #: Human against raw AI; None where there are too few.
+    probe: ProbeResult | None
+    by_class_pair: list[ProbeResult]
+    by_source: list[ProbeResult]
+    unmatched: Unmatched | None
+    marks: Table
+    openings: Table
+
+
+class Audit(TypedDict):
+    balance: dict[str, Table]
+    groups: dict[str, int]
+    rejections: Table
+    uneven_strata: Table
+    calibration: Table
+    human_cutoff: str
+    dates: Table
+    licenses: Table
+    shortcuts: Shortcuts
+    #: The fields of each `Violation` that `verify` found.
+    violations: Table

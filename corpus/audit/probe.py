@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus.audit.findings import ProbeResult
 from corpus.audit.surface import FEATURES
 from corpus.columns import Integers, Mask
 from corpus.statistics import auroc, auroc_interval
@@ -26,17 +27,18 @@ class Sample:
     clusters: Integers
 
 
-def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -> dict[str, Any] | None:
+def probe(sample: Sample, first: str, second: str, within: Mask | bool = True) -> ProbeResult | None:
     """Cross-validated by cluster, on the groups that have both classes. None if there are too few."""
     one, other = (within & (sample.provenance == name) for name in (first, second))
     matched = (one | other) & np.isin(sample.groups, np.intersect1d(sample.groups[one], sample.groups[other]))
     return tell_apart(sample, first, second, matched)
 
 
-def tell_apart(sample: Sample, first: str, second: str, rows: Mask) -> dict[str, Any] | None:
+def tell_apart(sample: Sample, first: str, second: str, rows: Mask) -> ProbeResult | None:
     """The probe on these rows of the two classes, matched or not."""
     names, clusters = np.unique(sample.clusters[rows], return_inverse=True)
-    values, labels = sample.features[rows], sample.provenance[rows] == second
+    values = sample.features[rows]
+    labels = sample.provenance[rows] == second
     sides = [np.unique(clusters[labels == label]) for label in (False, True)]
     if any(len(side) < _LEAST_CLUSTERS or len(set(side % _FOLDS)) < 2 for side in sides):
         return None

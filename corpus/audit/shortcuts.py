@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.audit.findings import Shortcuts, Unmatched
 from corpus.audit.probe import LIMIT, Sample, probe, tell_apart
 from corpus.audit.surface import FEATURES, MARKS, features
 from corpus.columns import Integers, Mask, among, mask, pick, positions
-from corpus.records import HUMAN, PROVENANCES, RAW_AI
+from corpus.schema import HUMAN, PROVENANCES, RAW_AI
 from corpus.splits.clusters import numbers
 from corpus.thai import word_list
 
@@ -35,11 +36,13 @@ def _smallest(keys: Integers, among_rows: Mask, count: int) -> Mask:
     return among_rows & (keys <= distinct[:count][-1]) if len(distinct) else among_rows
 
 
-def probes(rows: pa.Table, column: str) -> dict[str, Any]:
+def find_shortcuts(rows: pa.Table, column: str) -> Shortcuts:
     """The probe on `text` or `raw_text`: human against raw AI, each other pair, and each source."""
-    groups, natural = positions(rows["group_id"], rows["group_id"]), _natural(rows)
+    groups = positions(rows["group_id"], rows["group_id"])
+    natural = _natural(rows)
     matched = natural & (np.bincount(groups, natural)[groups] > 1)
-    keys, chosen = numbers(rows["group_id"]), np.zeros(len(rows), bool)
+    keys = numbers(rows["group_id"])
+    chosen = np.zeros(len(rows), bool)
     sources = sorted(rows["source"].filter(matched).unique().to_pylist())
     for source in sources:
         chosen |= _smallest(keys, matched & among(rows["source"], [source]), _GROUPS)
@@ -47,14 +50,17 @@ def probes(rows: pa.Table, column: str) -> dict[str, Any]:
     pairs = {pair: probe(sample, *pair) for pair in combinations(PROVENANCES, 2)}
     by_source = {source: probe(sample, HUMAN, RAW_AI, among(origins, [source])) for source in sources}
     overall = pairs[HUMAN, RAW_AI]
+    surface = _marks_and_openings(rows)
     return {
         "column": column,
         "limit": LIMIT,
         "passed": overall is None or overall["low"] <= LIMIT,
         "probe": overall,
         "by_class_pair": [result for result in pairs.values() if result],
-        "by_source": [{"source": source} | result for source, result in by_source.items() if result],
+        "by_source": [{**result, "source": source} for source, result in by_source.items() if result],
         "unmatched": _unmatched(rows, column),
+        "marks": surface["marks"],
+        "openings": surface["openings"],
     }
 
 
@@ -62,11 +68,12 @@ def _sample(rows: pa.Table, chosen: Mask, column: str) -> tuple[Sample, pa.Chunk
     """The chosen rows as the probe sees them, and their sources."""
     wanted = rows.select(["id", "provenance", "group_id", "cluster_id", "source", column])
     found = pick(wanted, np.flatnonzero(chosen)).sort_by("id")
-    groups, clusters = numbers(found["group_id"]), numbers(found["cluster_id"])
+    groups = numbers(found["group_id"])
+    clusters = numbers(found["cluster_id"])
     return Sample(features(found[column]), found["provenance"].to_numpy(), groups, clusters), found["source"]
 
 
-def _unmatched(rows: pa.Table, column: str) -> dict[str, Any] | None:
+def _unmatched(rows: pa.Table, column: str) -> Unmatched | None:
     """A detector also learns from the humans that have no draft. If they are many, all of train is probed."""
     train = _natural(rows) & among(rows["split"], ["train"])
     humans, drafts = (train & among(rows["provenance"], [name]) for name in (HUMAN, RAW_AI))
@@ -79,7 +86,7 @@ def _unmatched(rows: pa.Table, column: str) -> dict[str, Any] | None:
     return {"humans": int(alone.sum()), "of": int(humans.sum()), "probe": found}
 
 
-def unmatched_remark(unmatched: dict[str, Any]) -> str:
+def unmatched_remark(unmatched: Unmatched) -> str:
     remark = "{humans:,} of the {of:,} humans in train have no draft, so the probe leaves them out.".format(
         **unmatched
     )
@@ -89,14 +96,12 @@ def unmatched_remark(unmatched: dict[str, Any]) -> str:
     return remark
 
 
-def marks_and_openings(rows: pa.Table) -> dict[str, Any]:
+def _marks_and_openings(rows: pa.Table) -> dict[str, Any]:
     """By source and class: the marks in `raw_text` and `text`, and the openings that many texts share."""
     labels = pc.binary_join_element_wise(rows["source"], rows["provenance"], "\x1f")
-    keys, natural, found = (
-        numbers(rows["id"]),
-        _natural(rows),
-        {"marks": list[Any](), "openings": list[Any]()},
-    )
+    keys = numbers(rows["id"])
+    natural = _natural(rows)
+    found = {"marks": list[Any](), "openings": list[Any]()}
     for label in sorted(labels.filter(natural).drop_null().unique().to_pylist()):
         chosen = _smallest(keys, natural & among(labels, [label]), _TEXTS)
         part = pick(rows.select(["text", "raw_text"]), np.flatnonzero(chosen))

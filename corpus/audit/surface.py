@@ -39,7 +39,8 @@ MARKS = (*_COUNTED, "chat_opening")
 def features(texts: pa.ChunkedArray) -> NDArray[np.float64]:
     """One row a text, one column for each of FEATURES. Counts are per thousand characters."""
     length = np.maximum(pc.utf8_length(texts).to_numpy(), 1)
-    heads, tails = pc.utf8_slice_codeunits(texts, 0, 40), pc.utf8_slice_codeunits(texts, -10)
+    heads = pc.utf8_slice_codeunits(texts, 0, 40)
+    tails = pc.utf8_slice_codeunits(texts, -10)
     columns = [length]
     columns += [
         pc.count_substring_regex(texts, pattern).to_numpy() * 1000 / length for pattern in _COUNTED.values()

@@ -13,10 +13,11 @@ from corpus.catalog.journal import Journal
 from corpus.catalog.writing import Snapshot
 from corpus.columns import Mask, among, mask, pick, to_table, with_columns
 from corpus.gates.sieve import Sieve, descend
-from corpus.plan.schedule import Schedule
+from corpus.plan.scheduler import Scheduler
 from corpus.recipe import Recipe
-from corpus.records import HUMAN, RAW_AI, REJECTIONS, SPANS, TEXTS, Row
+from corpus.records import REJECTIONS, SPANS, TEXTS, Row
 from corpus.rewriters import edit_ratio, spans
+from corpus.schema import HUMAN, RAW_AI
 from corpus.splits.holdouts import tracks
 from corpus.splits.leaks import recheck
 from corpus.splits.placement import Placement
@@ -33,7 +34,8 @@ class Assembly:
 
     def retired(self) -> Mask:
         """Frozen rows whose source row has gone, and the rows generated from or for those."""
-        sieve, rows = self.intake.sieve, self.intake.sieve.rows
+        sieve = self.intake.sieve
+        rows = self.intake.sieve.rows
         generated = mask(rows["generated_at"].is_valid())
         gone = self.intake.absent & ~generated & ~self.placement.heirs
         while gone[needed := sieve.parents[sieve.keep & ~gone & ~generated & (sieve.parents >= 0)]].any():
@@ -44,7 +46,9 @@ class Assembly:
 
     def parents(self) -> list[Row]:
         """The source rows that generators and rewriters start from."""
-        recipe, sieve, rows = self.recipe, self.intake.sieve, self.intake.sieve.rows
+        recipe = self.recipe
+        sieve = self.intake.sieve
+        rows = self.intake.sieve.rows
         if not recipe.generators and not recipe.rewriters:
             return []
         usable = (
@@ -62,20 +66,21 @@ class Assembly:
         found = pick(rows, np.flatnonzero(mask(rows["generated_at"].is_valid())))
         return {row["id"]: row for row in found.to_pylist()}
 
-    def snapshot(self, schedule: Schedule, journal: Journal, *, final: bool) -> Snapshot:
+    def snapshot(self, scheduler: Scheduler, journal: Journal, *, final: bool) -> Snapshot:
         """The catalog's contents. Only the final one has the leak check, spans and full accounts."""
-        sieve, matches = copy(self.intake.sieve), self.placement.matches
+        sieve = copy(self.intake.sieve)
+        matches = self.placement.matches
         sieve.rejections = []
-        sieve.extend(Sieve(to_table(sorted(schedule.harvest.rows, key=lambda row: row["id"]), TEXTS)))
+        sieve.extend(Sieve(to_table(sorted(scheduler.results.rows, key=lambda row: row["id"]), TEXTS)))
         new = np.arange(len(sieve.keep)) >= len(self.intake.frozen)
         if final and new.any():
             self.exclusions.apply(sieve, new, np.zeros_like(new))
             matches = recheck(sieve, new, self.recipe.similarity, matches.boilerplate)
-        planned = among(sieve.rows["id"], [name for job in schedule.jobs for name in job.ids])
+        planned = among(sieve.rows["id"], [name for job in scheduler.jobs for name in job.ids])
         retired = np.pad(self.retired(), (0, new.sum())) & ~planned
         live = sieve.keep & ~retired
         edits = _align(sieve, live) if final else SPANS.empty_table()
-        rejections, uses = self._accounts(sieve, live, schedule, journal if final else None)
+        rejections, uses = self._accounts(sieve, live, scheduler, journal if final else None)
         tables = {
             "texts": with_columns(
                 sieve.rows, track=tracks(sieve.rows, live), retired=retired, kept=sieve.keep
@@ -97,15 +102,15 @@ class Assembly:
         return Snapshot(tables, facts)
 
     def _accounts(
-        self, sieve: Sieve, live: Mask, schedule: Schedule, journal: Journal | None
+        self, sieve: Sieve, live: Mask, scheduler: Scheduler, journal: Journal | None
     ) -> tuple[pa.Table, dict[str, str]]:
         """The rejections of generated text, and the row that each other request went into."""
-        harvest = schedule.harvest
+        results = scheduler.results
         late = [row for table in sieve.rejections for row in table.to_pylist()]
-        rejections = harvest.rejections + [row | {"request_ids": harvest.uses[row["id"]]} for row in late]
+        rejections = results.rejections + [row | {"request_ids": results.uses[row["id"]]} for row in late]
         kept = set(sieve.rows["id"].filter(live & mask(sieve.rows["generated_at"].is_valid())).to_pylist())
         uses = {
-            request: name for name in sorted(harvest.uses.keys() & kept) for request in harvest.uses[name]
+            request: name for name in sorted(results.uses.keys() & kept) for request in results.uses[name]
         }
         known = {request for row in rejections for request in row["request_ids"]}
         for request, name in self.history.uses.items():
@@ -131,15 +136,20 @@ def _align(sieve: Sieve, live: Mask) -> pa.Table:
     if not len(derived):
         return SPANS.empty_table()
     ratios = sieve.rows["edit_ratio"].to_numpy().copy()
-    ids, texts, tables = sieve.rows["id"], sieve.rows["text"], []
+    ids = sieve.rows["id"]
+    texts = sieve.rows["text"]
+    tables = []
     for part in np.array_split(derived, len(derived) // 2000 + 1):
         found = []
         for index in part:
-            name, text, parent = ids[index].as_py(), texts[index].as_py(), texts[sieve.parents[index]].as_py()
+            name = ids[index].as_py()
+            text = texts[index].as_py()
+            parent = texts[sieve.parents[index]].as_py()
             found += [(name, *span) for span in spans(text, parent)]
             if np.isnan(ratios[index]):
                 ratios[index] = edit_ratio(text, parent)
-        tables += [pa.table(list(map(list, zip(*found, strict=True))), schema=SPANS)] if found else []
+        if found:
+            tables.append(pa.table(list(map(list, zip(*found, strict=True))), schema=SPANS))
     sieve.update(edit_ratio=pa.array(ratios, from_pandas=True))
     return pa.concat_tables([SPANS.empty_table(), *tables])
 

@@ -7,10 +7,10 @@ from itertools import accumulate
 from corpus.columns import among
 from corpus.errors import InputError
 from corpus.gates.sieve import Sieve
-from corpus.plan.crew import Crew
+from corpus.plan.recipe_writers import RecipeWriters
 from corpus.recipe import Recipe
-from corpus.records import AI_ORIGIN
-from corpus.sources import check_source
+from corpus.schema import AI_ORIGIN
+from corpus.sources import check_source, model_family
 from corpus.sources.files import find_files
 from corpus.splits.holdouts import MODEL_ROLES
 
@@ -37,30 +37,34 @@ def _quick_to_read(recipe: Recipe) -> bool:
     return False
 
 
-def check_families(sieve: Sieve, crew: Crew) -> None:
+def check_families(sieve: Sieve, writers: RecipeWriters) -> None:
     """Imported rows bring families of their own, so this has to wait for the sources."""
-    hold_out = crew.recipe.splits.hold_out
+    hold_out = writers.recipe.splits.hold_out
 
     def imported(*roles: str) -> set[str | None]:
         return {family for role in roles for family in sieve.rows[role].unique().to_pylist()}
 
     _check_known(
-        "generators", hold_out.generators, imported(*MODEL_ROLES) | set(crew.model_families.values())
+        "generators",
+        hold_out.generators,
+        imported(*MODEL_ROLES)
+        | {model_family(model.name, writers.recipe) for model in writers.recipe.models},
     )
-    own = {family for step in crew.recipe.rewriters for family in crew.families[step.name]}
+    own = {family for step in writers.recipe.rewriters for family in writers.families[step.name]}
     _check_known("rewriters", hold_out.rewriters, imported("rewriter_family", "rewriter_model_family") | own)
 
 
-def check_train(sieve: Sieve, crew: Crew) -> None:
-    recipe, hold_out = crew.recipe, crew.recipe.splits.hold_out
+def check_train(sieve: Sieve, writers: RecipeWriters) -> None:
+    recipe = writers.recipe
+    hold_out = writers.recipe.splits.hold_out
     if not recipe.splits.train or not sieve.keep.any():
         return
     train = sieve.keep & among(sieve.rows["split"], ["train"])
-    if not train.any() and (hold_out.sources or crew.held_out):
+    if not train.any() and (hold_out.sources or writers.held_out):
         raise InputError(
             f"{_NOTHING}: every cluster is held out or touches one that is. Hold out less, or add a source."
         )
-    held = [not crew.held_out.isdisjoint(crew.families[step.name]) for step in recipe.generators]
+    held = [not writers.held_out.isdisjoint(writers.families[step.name]) for step in recipe.generators]
     if held and all(held) and not (train & among(sieve.rows["provenance"], AI_ORIGIN)).any():
         raise InputError(f"{_NOTHING}: every generator is held out. Add one of another family.")
 

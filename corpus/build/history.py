@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from corpus.catalog import CATALOG_FILE, connect, reading
-from corpus.catalog.connection import CatalogBusyError, Notify
+from corpus.catalog import CATALOG_FILE, connect, fetching
+from corpus.catalog.connection import CatalogBusyError
 from corpus.catalog.journal import Journal
+from corpus.progress import Progress
 from corpus.records import TEXTS
 from corpus.releases.folder import releases_in
 from corpus.releases.registry import FROZEN_NOTE, adopt_releases
@@ -23,21 +24,21 @@ class History:
     uses: dict[str, str] = field(default_factory=dict)
 
 
-def read_history(folder: Path, journal: Journal, notify: Notify, *, dry_run: bool) -> History:
+def read_history(folder: Path, journal: Journal, progress: Progress, *, dry_run: bool) -> History:
     if not dry_run:
-        adopt_releases(folder, notify)
+        adopt_releases(folder, progress)
     if not (folder / CATALOG_FILE).exists():
         return History()
     # Before the first freeze the journal holds all that matters, so an open notebook need not hold up the start.
     needed = FROZEN_NOTE in journal.notes or releases_in(folder) or not journal.size
     try:
-        with connect(folder, patience=float("inf") if needed else 1, notify=notify) as connection:
-            reading.restore_journal(connection, journal)
-            releases = reading.releases(connection)
+        with connect(folder, patience=float("inf") if needed else 1, progress=progress) as connection:
+            fetching.restore_journal(connection, journal)
+            releases = fetching.releases(connection)
             if not releases:
                 return History()
             boilerplate = Boilerplate.from_json(json.loads(releases[-1]["boilerplate"]))
-            return History(reading.frozen_texts(connection), boilerplate, reading.frozen_uses(connection))
+            return History(fetching.frozen_texts(connection), boilerplate, fetching.frozen_uses(connection))
     except CatalogBusyError:
         if needed:
             raise

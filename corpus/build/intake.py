@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpus.build.progress import Progress
 from corpus.columns import Mask, among, mask
 from corpus.gates.admission import admit
 from corpus.gates.sieve import Sieve
+from corpus.progress import Progress
 from corpus.recipe import Recipe, Source
 from corpus.sources import read_source
-from corpus.sources.references import read_references
+from corpus.sources.reading import read_references
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
 
@@ -32,7 +32,9 @@ class Intake:
 
 def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
     progress.stage("Reading sources", len(recipe.sources))
-    admitted, inputs, origins = [], [], {}
+    admitted = []
+    inputs = []
+    origins = {}
     for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe, progress), strict=True):
         admitted.append(rows)
         inputs.append(ids)

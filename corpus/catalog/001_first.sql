@@ -42,29 +42,3 @@ CREATE TABLE store.release_rows (release VARCHAR, id VARCHAR, split VARCHAR, fin
 CREATE TABLE store.progress (
     state VARCHAR, texts_planned BIGINT, texts_finished BIGINT, updated_at TIMESTAMP
 );
-
-CREATE VIEW texts AS
-SELECT * EXCLUDE (retired) REPLACE (coalesce(raw_text, text) AS raw_text) FROM store.texts WHERE NOT retired;
-
-CREATE VIEW requests AS
-SELECT r.id, u.text_id, model, revision, engine, prompt, examples, sampling, seed, reply, finish_reason,
-    prompt_tokens, completion_tokens, seconds, make_timestamp((created_at * 1e6)::BIGINT) AS created_at, group_id
-FROM store.replies r LEFT JOIN store.request_uses u ON u.request_id = r.id
-WHERE (r.id, r.created_at) IN (SELECT (id, max(created_at)) FROM store.replies GROUP BY id);
-
-CREATE VIEW labels AS
-SELECT id,
-    (provenance IN ('raw_ai', 'rewritten_ai'))::TINYINT AS origin,
-    (provenance <> 'human')::TINYINT AS any_ai,
-    origin + any_ai AS ternary,
-    origin AS raid,
-    any_ai AS mage
-FROM texts;
-
-CREATE VIEW rejections AS SELECT * FROM store.rejections;
-CREATE VIEW near_duplicates AS SELECT * FROM store.near_duplicates;
-CREATE VIEW spans AS SELECT * FROM store.spans;
-CREATE VIEW links AS SELECT * FROM store.links;
-CREATE VIEW releases AS SELECT name, created_at, sha256 FROM store.releases;
-CREATE VIEW release_rows AS SELECT release, id, split FROM store.release_rows;
-CREATE VIEW progress AS SELECT * FROM store.progress;

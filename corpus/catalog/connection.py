@@ -1,32 +1,33 @@
-"""Opening the catalog for a moment, around whoever else has it open."""
+"""Opening the catalog for a moment, around whoever else has it open; and one build at a time in a folder."""
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+from filelock import FileLock, Timeout
 
-from corpus.catalog.migrations import MIGRATIONS, migrate, schema_version
+from corpus.catalog.migrations import is_current, migrate
 from corpus.errors import InputError, StorageError
+from corpus.progress import SILENT, Progress
 
 CATALOG_FILE = "catalog.duckdb"
 Connection = duckdb.DuckDBPyConnection
-Notify = Callable[[str], None]
 
 
 class CatalogBusyError(StorageError):
     """Another process holds the catalog."""
 
 
-def ignore(message: str) -> None:
-    """The `Notify` of callers who want no messages."""
-
-
 @contextmanager
 def connect(
-    folder: str | Path = ".", *, write: bool = False, patience: float = float("inf"), notify: Notify = ignore
+    folder: str | Path = ".",
+    *,
+    write: bool = False,
+    patience: float = float("inf"),
+    progress: Progress = SILENT,
 ) -> Iterator[Connection]:
     """The catalog of `folder`, at the current schema version.
 
@@ -39,11 +40,11 @@ def connect(
             if not write:
                 raise InputError(f"There is no {path}. Run `corpus build` first.")
             _create(path)
-        connection = _open(path, write, patience, notify)
+        connection = _open(path, write, patience, progress)
         try:
-            if not write and schema_version(connection) < len(MIGRATIONS):
+            if not write and not is_current(connection):
                 connection.close()
-                connection = _open(path, True, patience, notify)
+                connection = _open(path, True, patience, progress)
             migrate(connection)
             yield connection
         finally:
@@ -72,8 +73,9 @@ def _create(path: Path) -> None:
     draft.rename(path)
 
 
-def _open(path: Path, write: bool, patience: float, notify: Notify) -> Connection:
-    start, told = time.monotonic(), None
+def _open(path: Path, write: bool, patience: float, progress: Progress) -> Connection:
+    start = time.monotonic()
+    told = None
     while True:
         try:
             return _configured(duckdb.connect(path, read_only=not write))
@@ -91,7 +93,7 @@ def _open(path: Path, write: bool, patience: float, notify: Notify) -> Connectio
                     f"{message}. Close that connection to let the write through."
                 ) from error
             if message != told and time.monotonic() - start > 1:
-                notify(f"{message}. Waiting for that connection to close; nothing is lost meanwhile.")
+                progress.note(f"{message}. Waiting for that connection to close; nothing is lost meanwhile.")
                 told = message
             time.sleep(0.1)
 
@@ -99,3 +101,19 @@ def _open(path: Path, write: bool, patience: float, notify: Notify) -> Connectio
 def _configured(connection: Connection) -> Connection:
     connection.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
     return connection
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold the folder. The system releases the lock when its process ends, however it ends."""
+    lock = FileLock(folder / ".corpus.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise StorageError(
+            f"Another `corpus build` or `corpus freeze` is already running in {folder}. Wait for it, or stop it."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from corpus.catalog.connection import scratch
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.querying import run
-from corpus.records import PROVENANCES, SPLITS
+from corpus.schema import PROVENANCES, SPLITS
 from corpus.statistics import humans_needed
 
 Count = Callable[..., list[dict[str, Any]]]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from corpus.catalog.connection import scratch
+from corpus.schema import AI_ORIGIN, PROVENANCES, SPLITS
 
 #: A hash of all that a frozen row must keep, but its split. Stored in catalogs, so it can never change.
 FINGERPRINT = """md5(list_reduce(list_transform([
@@ -14,7 +15,7 @@ FINGERPRINT = """md5(list_reduce(list_transform([
 
 _ROW = "SELECT id FROM texts WHERE "
 _EDGE = "SELECT c.id FROM texts c JOIN texts p ON p.id = c.parent_id WHERE "
-_AI = "IN ('raw_ai', 'rewritten_ai')"
+_AI = f"IN {AI_ORIGIN}"
 
 #: (invariant, what is wrong, the query that names the rows)
 CHECKS = (
@@ -33,14 +34,14 @@ CHECKS = (
     (
         3,
         "the split is none of the four",
-        _ROW + "coalesce(split, '') NOT IN ('train', 'dev', 'calibration', 'test')",
+        _ROW + f"coalesce(split, '') NOT IN {SPLITS}",
     ),
     (
         3,
         "the provenance is none of the four",
         _ROW
-        + """coalesce(provenance, CASE WHEN benchmark THEN 'human' ELSE '' END)
-            NOT IN ('human', 'ai_edited_human', 'raw_ai', 'rewritten_ai')""",
+        + f"""coalesce(provenance, CASE WHEN benchmark THEN 'human' ELSE '' END)
+            NOT IN {PROVENANCES}""",
     ),
     (
         3,

@@ -1,12 +1,14 @@
-"""The catalog's schema, as the numbered SQL files beside this one. A released file never changes."""
+"""The catalog's schema, as the numbered SQL files beside this one. A released table is changed by a new file."""
 
 from pathlib import Path
 
 import duckdb
 
 from corpus.errors import InputError
+from corpus.schema import TEXT_COLUMNS, TextColumn
 
 MIGRATIONS = sorted(Path(__file__).parent.glob("[0-9][0-9][0-9]_*.sql"))
+_VIEWS = Path(__file__).with_name("views.sql")
 
 
 def schema_version(connection: duckdb.DuckDBPyConnection) -> int:
@@ -23,13 +25,26 @@ def schema_version(connection: duckdb.DuckDBPyConnection) -> int:
     return int(version)
 
 
+def is_current(connection: duckdb.DuckDBPyConnection) -> bool:
+    return schema_version(connection) == len(MIGRATIONS) and not _missing_columns(connection)
+
+
 def migrate(connection: duckdb.DuckDBPyConnection) -> None:
+    """Run the scripts that the catalog has not had, and add the columns of `texts` that it lacks."""
+    if is_current(connection):
+        return
     done = schema_version(connection)
+    connection.execute("BEGIN")
     for version, script in enumerate(MIGRATIONS[done:], done + 1):
-        connection.execute(
-            f"""BEGIN;
-            {script.read_text(encoding="utf-8")};
-            CREATE TABLE IF NOT EXISTS store.migrations (version INTEGER, name VARCHAR);
-            INSERT INTO store.migrations VALUES ({version}, '{script.stem}');
-            COMMIT"""
-        )
+        connection.execute(script.read_text(encoding="utf-8"))
+        connection.execute("CREATE TABLE IF NOT EXISTS store.migrations (version INTEGER, name VARCHAR)")
+        connection.execute(f"INSERT INTO store.migrations VALUES ({version}, '{script.stem}')")
+    for column in _missing_columns(connection):
+        connection.execute(f"ALTER TABLE store.texts ADD COLUMN {column.name} {column.type}")
+    connection.execute(_VIEWS.read_text(encoding="utf-8"))
+    connection.execute("COMMIT")
+
+
+def _missing_columns(connection: duckdb.DuckDBPyConnection) -> list[TextColumn]:
+    present = connection.sql("FROM store.texts").columns
+    return [column for column in TEXT_COLUMNS if column.name not in present]

@@ -4,6 +4,7 @@ from typing import Any
 
 from corpus.catalog.connection import Connection
 from corpus.catalog.querying import read_group, run
+from corpus.schema import PROVENANCES
 
 _SAMPLES = 8
 _LENGTH_BINS = 30
@@ -22,12 +23,12 @@ _QUERIES = {
         SELECT source, read AS "rows read", coalesce(rejected, 0) AS rejected, coalesce(accepted, 0) AS accepted,
             coalesce(generated, 0) AS generated, reasons
         FROM read LEFT JOIN kept USING (source) LEFT JOIN lost USING (source) ORDER BY source""",
-    "families": """
+    "families": f"""
         SELECT provenance AS class, coalesce(rewriter_family, generator_family, source_family) AS family,
             count(*) FILTER (split = 'train') AS train, count(*) FILTER (split = 'dev') AS dev,
             count(*) FILTER (split = 'calibration') AS calibration, count(*) FILTER (split = 'test') AS test
         FROM texts GROUP BY class, family
-        ORDER BY list_position(['human', 'ai_edited_human', 'raw_ai', 'rewritten_ai'], class), family""",
+        ORDER BY list_position({list(PROVENANCES)}, class), family""",
     "lengths": f"""
         WITH step AS (SELECT greatest(ceil(quantile_cont(chars, 0.98) / {_LENGTH_BINS}), 1)::INT AS width FROM texts)
         SELECT provenance, width, least(chars // width, {_LENGTH_BINS} - 1) AS bin, count(*) AS texts

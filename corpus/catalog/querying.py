@@ -7,8 +7,9 @@ from typing import Any
 
 import duckdb
 
-from corpus.catalog.connection import CATALOG_FILE, Connection, Notify, connect, ignore
+from corpus.catalog.connection import CATALOG_FILE, Connection, connect
 from corpus.errors import InputError
+from corpus.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,10 @@ class Result:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def sql(query: str, folder: str | Path = ".", *, write: bool = False, notify: Notify = ignore) -> Result:
+def sql(query: str, folder: str | Path = ".", *, write: bool = False, progress: Progress = SILENT) -> Result:
     """Run SQL on the catalog of `folder`. It is opened read-only unless `write` is set."""
     write = write and (Path(folder) / CATALOG_FILE).exists()
-    with connect(folder, write=write, notify=notify) as connection:
+    with connect(folder, write=write, progress=progress) as connection:
         try:
             return run(connection, query)
         except duckdb.Error as error:
@@ -68,7 +69,8 @@ def read_group(connection: Connection, group_id: str) -> dict[str, Any]:
 
 def marked(row: dict[str, Any], parent: str) -> Iterator[tuple[str, str]]:
     """A text of `read_group` in pieces, each `kept`, `removed` from its parent, or `added`."""
-    text, position = row["text"], 0
+    text = row["text"]
+    position = 0
     for span in row["spans"]:
         pieces = {
             "kept": text[position : span["text_start"]],

@@ -80,7 +80,8 @@ def copy_journal(connection: Connection, journal: Journal, start: int, stop: int
 
 
 def record_release(connection: Connection, sha256: str, manifest: Mapping[str, Any], rows: pa.Table) -> None:
-    name, boilerplate = manifest["name"], json.dumps(manifest["boilerplate"])
+    name = manifest["name"]
+    boilerplate = json.dumps(manifest["boilerplate"])
     connection.execute(
         "INSERT INTO store.releases VALUES (?, ?, ?, ?)", [name, manifest["created_at"], sha256, boilerplate]
     )

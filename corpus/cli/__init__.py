@@ -6,15 +6,14 @@ from typing import Annotated
 import typer
 
 from corpus.cli import (
-    auditing,
-    building,
-    detectors,
-    evaluation,
-    overlap,
-    querying,
-    releasing,
-    reporting,
-    tokens,
+    audit_commands,
+    build_commands,
+    detector_commands,
+    evaluation_commands,
+    overlap_command,
+    query_commands,
+    release_commands,
+    tokens_command,
 )
 from corpus.cli.output import note, say
 from corpus.errors import CorpusError
@@ -26,7 +25,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (building, querying, auditing, reporting, releasing, overlap, tokens, detectors, evaluation):
+for module in (
+    build_commands,
+    query_commands,
+    audit_commands,
+    release_commands,
+    overlap_command,
+    tokens_command,
+    detector_commands,
+    evaluation_commands,
+):
     app.add_typer(module.app)
 
 

@@ -1,19 +1,21 @@
-"""A build's progress on stderr: bars on a terminal, and a line now and then in a log."""
+"""A long command's progress on stderr: bars on a terminal, and a line now and then in a log."""
 
+import os
 import time
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 
 from rich import progress
 
-from corpus.build import Progress
-from corpus.cli.output import err, note, plain
+from corpus.cli.output import Notes, err, note, plain
+from corpus.progress import SILENT, Progress
 
 _LOG_SECONDS = 30
 
 
-class Bars(Progress):
+class Bars(Notes):
     def __init__(self) -> None:
-        self.display = progress.Progress(
+        self._display = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
@@ -23,21 +25,29 @@ class Bars(Progress):
             transient=True,
             disable=not err.is_terminal,
         )
-        self._task = self.display.add_task("Starting", total=None, status="")
+        self._task = self._display.add_task("Starting", total=None, status="")
 
-    def note(self, message: str) -> None:
-        note(message)
+    def __enter__(self) -> "Bars":
+        self._display.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._display.stop()
 
     def stage(self, name: str, total: int | None = None) -> None:
-        self.display.remove_task(self._task)
-        self._task = self.display.add_task(plain(name), total=total, status="")
-        self._name, self._total, self._first, self._tokens = name, total, -1, 0
+        self._display.remove_task(self._task)
+        self._task = self._display.add_task(plain(name), total=total, status="")
+        self._name = name
+        self._total = total
+        self._first = -1
+        self._tokens = 0
         self._start = self._logged = time.monotonic()
         if not err.is_terminal:
             note(name)
 
     def update(self, done: int, tokens: int = 0) -> None:
-        now, status = time.monotonic(), f"{done:,}/{self._total:,}"
+        now = time.monotonic()
+        status = f"{done:,}/{self._total:,}"
         self._first = done if self._first < 0 else self._first
         self._tokens += tokens
         if self._tokens:
@@ -45,7 +55,16 @@ class Bars(Progress):
         if done > self._first and self._total:
             left = (self._total - done) * (now - self._start) / (done - self._first)
             status += f", {timedelta(seconds=round(left))} left"
-        self.display.update(self._task, completed=done, status=status)
+        self._display.update(self._task, completed=done, status=status)
         if not err.is_terminal and now - self._logged > _LOG_SECONDS:
             note(f"{self._name}: {status}")
             self._logged = now
+
+
+def progress_bars() -> AbstractContextManager[Progress]:
+    """The progress of a long command. Of several training processes, only the first shows any."""
+    return Bars() if is_first_process() else nullcontext(SILENT)
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"

@@ -11,6 +11,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from corpus.progress import Progress
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Without a terminal rich assumes 80 columns, and would fold ids and paths.
@@ -63,3 +65,10 @@ def print_entries(entries: Sequence[Mapping[str, Any]], title: str | None = None
     """A table of dicts that share their keys. Nothing is printed for none."""
     if entries:
         print_table(list(entries[0]), (list(entry.values()) for entry in entries), title)
+
+
+class Notes(Progress):
+    """The progress of a short command: its notes alone, on stderr."""
+
+    def note(self, message: str) -> None:
+        note(message)

@@ -12,7 +12,8 @@ from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
 from corpus.gates.sieve import Sieve, depths
 from corpus.recipe import Recipe, Source
-from corpus.records import HUMAN, TEXTS
+from corpus.records import TEXTS
+from corpus.schema import HUMAN
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 
@@ -57,19 +58,23 @@ def _lengths(rows: pa.Table) -> np.ndarray:
 
 
 def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, markup: str) -> None:
-    rows, texts = sieve.rows, sieve.rows["text"].to_pylist()
-    reasons, details = {}, {}
+    rows = sieve.rows
+    texts = sieve.rows["text"].to_pylist()
+    reasons = {}
+    details = {}
     order = np.argsort(depths(sieve.parents), kind="stable")
     for index in order[machine[order]]:
         parent = sieve.parents[index]
-        original, arrived = texts[parent] if parent >= 0 else "", received[index].as_py()
+        original = texts[parent] if parent >= 0 else ""
+        arrived = received[index].as_py()
         cleaned = clean(arrived, original)
         text = texts[index] if cleaned == arrived.strip() else canonical(cleaned, markup)
         texts[index] = text
         if fault := fault_of(text, lower_words(text), original):
             reasons[index], details[index] = fault
     sieve.update(text=texts)
-    reason, detail = (pa.array(map(found.get, range(len(rows))), pa.string()) for found in (reasons, details))
+    reason = pa.array(map(reasons.get, range(len(rows))), pa.string())
+    detail = pa.array(map(details.get, range(len(rows))), pa.string())
     sieve.reject(mask(reason.is_valid()), reason, detail=detail)
 
 

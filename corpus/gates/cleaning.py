@@ -92,7 +92,8 @@ def clean(reply: str, original: str = "") -> str:
     text = reply.replace("\r\n", "\n")
     if "<" in text or "[" in text:
         for pattern in (_REASONING, _CONTROL):
-            text = text if pattern.search(original) else pattern.sub("", text)
+            if not pattern.search(original):
+                text = pattern.sub("", text)
     text = _without_ending(_without_opening(text.strip(), original), original)
     if (quoted := _QUOTED.fullmatch(text)) and not original.startswith('"'):
         return quoted[1]
@@ -104,7 +105,8 @@ def _without_opening(text: str, original: str) -> str:
     for _ in range(8):
         match = _BOUNDARY.match(text) or _OPENINGS.match(text)
         if not match and titles and "\n" in text:
-            match, titles = _TITLE.match(text), titles - 1
+            match = _TITLE.match(text)
+            titles = titles - 1
         if not match or _is_originals(match[0], original, at_start=True):
             break
         text = text[match.end() :]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from corpus.generators.tasks import Fault
+from corpus.generators.writers import Fault
 from corpus.thai import word_list
 
 _TASK = (

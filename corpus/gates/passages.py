@@ -33,7 +33,9 @@ def cut_document(row: Row, max_words: int) -> Iterator[Row]:
 def _raw_parts(raw: str, text: str, starts: list[int]) -> list[str]:
     """`raw` cut where its `text` is cut, at `starts`. Joined again, the parts are exactly what arrived."""
     bare = _LETTERED.sub(lambda markup: "\0" * len(markup[0]), raw)
-    ours, theirs, lengths = key_lengths(text), matching_key(bare), key_lengths(bare)
+    ours = key_lengths(text)
+    theirs = matching_key(bare)
+    lengths = key_lengths(bare)
     cuts = [0]
     for place in _places(matching_key(text), theirs, [int(ours[start - 1]) for start in starts]):
         # Between the letters on either side, and at the last space there, so that opening marks go along.
@@ -47,8 +49,10 @@ def _places(ours: str, theirs: str, starts: list[int]) -> Iterator[int]:
     """Where each of `starts` in `ours` lies in `theirs`, which has much the same letters and some more."""
     place = 0
     for before, start in pairwise([0, *starts]):
-        size, left = start - before, len(ours) - before
-        exact, surplus = place + size, max(len(theirs) - place - left, 0)
+        size = start - before
+        left = len(ours) - before
+        exact = place + size
+        surplus = max(len(theirs) - place - left, 0)
         # Where no landmark is found, the passage's share of what is left stands in.
         place += size * (len(theirs) - place) // max(left, 1)
         for offset in range(0, min(_TRIES * _LANDMARK, len(ours) - start), _LANDMARK):

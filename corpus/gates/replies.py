@@ -9,7 +9,7 @@ import regex
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words, runs
 from corpus.generators.prompts import Prompt
-from corpus.generators.tasks import Expectation, Fault, Verdict
+from corpus.generators.writers import CheckedReply, Fault, ReplyRequirements
 from corpus.records import Reply
 from corpus.thai import canonical, count_words, language, sentences, word_list, words
 
@@ -34,21 +34,25 @@ _TASK_WORDS = frozenset(
         "polished",
     ]
 )
+_BAD_FINISHES = {
+    "length": "cut_off",
+    "repetition": "looping",
+    "content_filter": "refusal",
+    "prompt_too_long": "prompt_too_long",
+}
 _STEM = 5
 #: Below this many words, a text's language shows only in its script.
 _LANGUAGE_WORDS = 25
 
 
-def screen(reply: Reply, expected: Expectation, strip: Sequence[regex.Pattern[str]] = ()) -> Verdict:
+def check_reply(
+    reply: Reply, expected: ReplyRequirements, strip: Sequence[regex.Pattern[str]] = ()
+) -> CheckedReply:
     """`strip` holds the source's boilerplate patterns, which apply to its whole group."""
     capped = reply.finish_reason == "length"
     if reply.finish_reason != "stop" and not (capped and expected.chars):
-        reasons = {"length": "cut_off", "repetition": "looping", "content_filter": "refusal"}
-        reason = reasons.get(reply.finish_reason, "engine_error")
-        too_long = reply.finish_reason == "prompt_too_long"
-        return Verdict(
-            "", Fault("prompt_too_long" if too_long else reason, f"finish_reason {reply.finish_reason}")
-        )
+        reason = _BAD_FINISHES.get(reply.finish_reason, "engine_error")
+        return CheckedReply("", Fault(reason, f"finish_reason {reply.finish_reason}"))
     text = clean(reply.text, "" if expected.content is None else expected.original)
     for pattern in strip:
         text = pattern.sub("", text)
@@ -56,9 +60,10 @@ def screen(reply: Reply, expected: Expectation, strip: Sequence[regex.Pattern[st
     if expected.chars:
         text = _fitted(without_opening(text, expected.original), expected, capped)
         # A reply in quotation marks loses the closing one when it is cut.
-        text = text.removeprefix('"') if text.count('"') % 2 else text
+        if text.count('"') % 2:
+            text = text.removeprefix('"')
     found = word_list(text)
-    return Verdict(text, _fault(text, list(map(str.lower, found)), expected, capped), found)
+    return CheckedReply(text, _fault(text, list(map(str.lower, found)), expected, capped), found)
 
 
 def without_opening(draft: str, original: str) -> str:
@@ -75,7 +80,7 @@ def without_opening(draft: str, original: str) -> str:
     return next((draft[start:] for start, _ in sentences(draft) if start >= shared), "")
 
 
-def _fitted(text: str, expected: Expectation, capped: bool) -> str:
+def _fitted(text: str, expected: ReplyRequirements, capped: bool) -> str:
     """Cut at the sentence end nearest the original's length in characters, within the band of words."""
     ends = [end for _, end in sentences(text)]
     # A Thai sentence has no mark to show that it was finished.
@@ -87,7 +92,7 @@ def _fitted(text: str, expected: Expectation, capped: bool) -> str:
     return text[: next(fitting, ends[0] if ends else 0)]
 
 
-def _fault(text: str, found: list[str], expected: Expectation, capped: bool) -> Fault | None:
+def _fault(text: str, found: list[str], expected: ReplyRequirements, capped: bool) -> Fault | None:
     is_edit = expected.content is not None
     if fault := fault_of(text, found, expected.original if is_edit else ""):
         return fault
@@ -100,7 +105,8 @@ def _fault(text: str, found: list[str], expected: Expectation, capped: bool) -> 
         return Fault("prompt_echo", length[0])
     if fault := _edit_fault(text, found, theirs, expected) if is_edit else _copy_fault(found, theirs):
         return fault
-    count, (low, high) = count_words(text, found), expected.words
+    count = count_words(text, found)
+    (low, high) = expected.words
     if not low <= count <= high:
         reason = "too_long" if count > high else "cut_off" if capped else "too_short"
         return Fault(reason, f"{count} words, outside {low:.0f} to {high:.0f}")
@@ -121,7 +127,7 @@ def _copy_fault(found: list[str], theirs: list[str]) -> Fault | None:
     return Fault("copies_original", f"{copied:.0%} of its word runs") if copied > _COPIED else None
 
 
-def _edit_fault(text: str, found: list[str], theirs: list[str], expected: Expectation) -> Fault | None:
+def _edit_fault(text: str, found: list[str], theirs: list[str], expected: ReplyRequirements) -> Fault | None:
     if found == theirs:
         return Fault("unchanged")
     if len(theirs) < 80 and (said := _TASK_WORDS.intersection(found)) and _TASK_WORDS.isdisjoint(theirs):

@@ -18,7 +18,8 @@ def descend(marked: Mask, parents: Integers) -> Mask:
 
 def depths(parents: Integers) -> Integers:
     """How many ancestors each row has."""
-    found, above = np.zeros(len(parents), np.int64), parents
+    found = np.zeros(len(parents), np.int64)
+    above = parents
     while (above >= 0).any():
         found += above >= 0
         above = np.where(above >= 0, parents[above], -1)

@@ -8,16 +8,14 @@ from collections.abc import Sequence
 from statistics import quantiles
 from typing import NamedTuple
 
-PILOT_SIZE = 16
 
-
-class Steering(NamedTuple):
+class LengthSteering(NamedTuple):
     #: Words to ask for, for each word wanted.
     ask: float
     tokens_per_byte: float
 
 
-class Delivery(NamedTuple):
+class LengthSample(NamedTuple):
     """What one reply held."""
 
     asked: int
@@ -27,16 +25,28 @@ class Delivery(NamedTuple):
     capped: bool
 
 
-PRIOR = Steering(ask=1.4, tokens_per_byte=0.28)
+PRIOR = LengthSteering(ask=1.4, tokens_per_byte=0.28)
 
 
-def steer(deliveries: Sequence[Delivery]) -> Steering:
+def steer(samples: Sequence[LengthSample]) -> LengthSteering:
     """Settings under which about four drafts in five reach their target before the token cap."""
-    useful = [delivery for delivery in deliveries if delivery.words >= 10 and delivery.tokens]
+    useful = [sample for sample in samples if sample.words >= 10 and sample.tokens]
     if len(useful) < 4:
         return PRIOR
     # A reply that hit the cap had more to say, so it counts as delivering all that was asked.
-    shares = [max(d.words / d.asked, 1) if d.capped else d.words / d.asked for d in useful]
+    shares = [
+        max(sample.words / sample.asked, 1) if sample.capped else sample.words / sample.asked
+        for sample in useful
+    ]
     ask = min(max(1.15 / quantiles(shares, n=5, method="inclusive")[0], 0.5), 3)
-    density = quantiles([d.tokens / d.size for d in useful], n=5, method="inclusive")[3]
-    return Steering(round(ask, 2), round(density, 3))
+    density = quantiles([sample.tokens / sample.size for sample in useful], n=5, method="inclusive")[3]
+    return LengthSteering(round(ask, 2), round(density, 3))
+
+
+#: The instruction and the chat template around a request.
+FRAME_TOKENS = 55
+
+
+def expected_tokens(text: str) -> float:
+    """About how many tokens a text has, without loading a tokenizer."""
+    return len(text.encode()) * PRIOR.tokens_per_byte * 0.85

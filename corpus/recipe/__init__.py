@@ -1,10 +1,10 @@
 """`corpus.toml` as typed, frozen data."""
 
-from corpus.recipe.document import HoldOut, Recipe
-from corpus.recipe.generation import Generator, Model, Rewriter, Sampling, Step
+from corpus.recipe.document import HoldOut, Recipe, Similarity
+from corpus.recipe.generation import Generator, Rewriter, Sampling, Step
 from corpus.recipe.loading import load_recipe
+from corpus.recipe.model import Model
 from corpus.recipe.section import Shares
-from corpus.recipe.similarity import Similarity
 from corpus.recipe.source import Source
 
 __all__ = [

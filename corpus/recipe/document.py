@@ -7,10 +7,24 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from corpus.recipe.generation import Generator, Model, OneOrMore, Plan, Ray, Rewriter
-from corpus.recipe.section import Section, Shares
-from corpus.recipe.similarity import Similarity
+from corpus.recipe.generation import Generator, Plan, Ray, Rewriter
+from corpus.recipe.model import Model
+from corpus.recipe.section import OneOrMore, Section, Shares
 from corpus.recipe.source import Source
+
+
+class Similarity(Section):
+    #: The share of the shorter text's shingles that the longer one must hold.
+    containment: float = Field(default=0.4, ge=0.1, le=1)
+    #: Letters in a shingle.
+    shingle: int = Field(default=16, ge=8, le=64)
+    #: A passage in this many otherwise unrelated texts is boilerplate.
+    boilerplate_texts: int = Field(default=30, ge=8)
+    #: A sentence-embedding model, by hub name or folder. Naming one turns the paraphrase check on.
+    paraphrase_model: str | None = None
+    paraphrase_revision: str | None = None
+    paraphrase_cosine: float = Field(default=0.95, gt=0, le=1)
+
 
 DEFAULT_SHARES = {"train": 0.6, "dev": 0.1, "calibration": 0.15, "test": 0.15}
 
@@ -31,6 +45,11 @@ class HoldOut(Section):
     sources: OneOrMore[str] = ()
     generators: OneOrMore[str] = ()
     rewriters: OneOrMore[str] = ()
+
+    @property
+    def machines(self) -> frozenset[str]:
+        """The families of models and rewriters. One is held out of every role, whichever list names it."""
+        return frozenset(self.generators + self.rewriters)
 
 
 class Splits(Shares):

@@ -1,9 +1,17 @@
 """What every table of a recipe has in common."""
 
 import unicodedata
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 _SECRETS = {"api_key", "token", "hf_token", "use_auth_token", "password", "storage_options", "extra_headers"}
 
@@ -20,6 +28,11 @@ def _without_secrets(options: dict[str, Any]) -> dict[str, Any]:
 Options = Annotated[dict[str, Any], AfterValidator(_without_secrets)]
 Name = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
+T = TypeVar("T")
+#: A list, or a single value that stands for a list of one.
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
 
 
 class Section(BaseModel):

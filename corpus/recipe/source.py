@@ -5,10 +5,9 @@ from typing import Any, Literal, Self
 import webencodings
 from pydantic import Field, field_validator, model_validator
 
-from corpus.recipe.generation import OneOrMore
-from corpus.recipe.section import Name, Options, Section, Shares
+from corpus.recipe.section import Name, OneOrMore, Options, Section, Shares
+from corpus.schema import Provenance
 
-Provenance = Literal["human", "ai_edited_human", "raw_ai", "rewritten_ai"]
 Format = Literal["raid", "mage", "detectrl", "detectrl-x", "m4", "coling", "hc3", "beemo", "pan"]
 Kind = Literal["csv", "json", "parquet", "xlsx", "document", "lines"]
 

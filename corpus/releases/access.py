@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from corpus.catalog import counts
 from corpus.errors import InputError
-from corpus.records import SPLITS, TEXTS
+from corpus.records import TEXTS
 from corpus.releases.folder import Release, open_release, releases_in
+from corpus.schema import SPLITS
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -37,10 +38,8 @@ def diff(
     latest = [] if old and new else releases_in(Path(folder))
     if not (old and new) and len(latest) < (1 if old else 2):
         raise InputError("There are not two releases here. Name the two to compare.")
-    before, after = (
-        open_release(old or latest[-2], Path(folder)),
-        open_release(new or latest[-1], Path(folder)),
-    )
+    before = open_release(old or latest[-2], Path(folder))
+    after = open_release(new or latest[-1], Path(folder))
     tables = {name: _light(release) for name, release in (("old", before), ("new", after))}
     with counts.counting(**tables) as count:
         found = {name: count(f"diff_{name}") for name in ("added", "removed")}

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from corpus.audit import audit_rows
+from corpus.audit.findings import Audit
 from corpus.errors import InputError
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.folder import Release, open_release
@@ -13,7 +13,7 @@ from corpus.releases.verification import check
 
 def audit(
     release: str | Path | Release | None = None, folder: str | Path = ".", *, raw: bool = False
-) -> dict[str, Any]:
+) -> Audit:
     """Audit a release, or with none the catalog of `folder`. With `raw` the probe reads `raw_text`."""
     return audit_evidence(gather(release, folder), raw=raw)
 
@@ -31,8 +31,9 @@ def gather(release: str | Path | Release | None, folder: str | Path) -> Evidence
     return from_release(release)
 
 
-def audit_evidence(evidence: Evidence, *, raw: bool = False) -> dict[str, Any]:
+def audit_evidence(evidence: Evidence, *, raw: bool = False) -> Audit:
     found = audit_rows(
         evidence.rows, evidence.ledger["rejections"], evidence.recipe, "raw_text" if raw else "text"
     )
-    return found | {"violations": [asdict(violation) for violation in check(evidence, []).violations]}
+    found["violations"] = [asdict(violation) for violation in check(evidence, []).violations]
+    return found

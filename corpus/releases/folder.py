@@ -4,14 +4,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corpus.columns import conform
 from corpus.errors import CheckError, InputError
 from corpus.files import file_sha256
-from corpus.records import LABELS, SPANS, SPLITS, TEXTS
+from corpus.records import SPANS, TEXTS
+from corpus.schema import LABELS, SPLITS
+
+if TYPE_CHECKING:
+    from corpus.audit.findings import Audit
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -20,10 +25,47 @@ RELEASES = "releases"
 ROWS = pa.schema([*TEXTS, *(pa.field(policy, pa.int8()) for policy in LABELS)])
 
 
+class BuildFacts(TypedDict):
+    """What a build records about itself, and passes on to each release."""
+
+    recipe: dict[str, Any]
+    #: By source: where its rows came from, and how many were read.
+    sources: dict[str, dict[str, Any]]
+    excluded: dict[str, dict[str, Any]]
+    boilerplate: dict[str, Any]
+    text_rules: str
+    #: The requests and tokens of each model.
+    models: list[dict[str, Any]]
+
+
+class FreezeOptions(TypedDict):
+    accept_shortcuts: bool
+    complete_groups: bool
+    exclude_licenses: list[str]
+    text_withheld: bool
+    #: On a copy that `fill` made, the hash of the release without text.
+    filled_from: NotRequired[str]
+
+
+class ReleaseManifest(BuildFacts, FreezeOptions):
+    """The content of `manifest.json`."""
+
+    format_version: int
+    name: str
+    created_at: str
+    #: Rows by split.
+    counts: dict[str, int]
+    earlier_releases: list[dict[str, str]]
+    packages: dict[str, str]
+    audit: "Audit"
+    #: The SHA-256 of every other file, by its path in the release.
+    files: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Release:
     path: Path
-    manifest: dict[str, Any]
+    manifest: ReleaseManifest
 
     @property
     def name(self) -> str:
@@ -56,7 +98,15 @@ class Release:
             raise InputError(f'There is no split "{split}". Use one of: {", ".join(SPLITS)}.')
         if not self.has_text and columns is not None and "text" in columns:
             raise InputError(f"Release {self.name} was frozen without text. Run `corpus fill` on it first.")
-        return pq.read_table(self.checked(f"{split}.parquet"), columns=columns and list(columns))
+        self.checked(f"{split}.parquet")
+        return self.read_unchecked(split, columns)
+
+    def read_unchecked(self, split: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """As `read`, whether or not the file's hash holds. Columns that are newer than the release are null."""
+        wanted = ROWS if columns is None else pa.schema(map(ROWS.field, columns))
+        file = pq.ParquetFile(self.path / f"{split}.parquet")
+        stored = [name for name in wanted.names if name in file.schema_arrow.names]
+        return conform(file.read(stored), wanted)
 
     def spans(self, ids: pa.Array | pa.ChunkedArray | None = None) -> pa.Table:
         """The edits of the texts with these ids; of every text by default."""

@@ -4,27 +4,34 @@ import re
 from collections.abc import Collection
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from corpus.audit import audit_rows
-from corpus.catalog import connect, reading, writing
-from corpus.catalog.connection import Notify, ignore
+from corpus.audit.findings import ProbeResult
+from corpus.catalog import connect, fetching, writing
+from corpus.catalog.connection import exclusive
 from corpus.catalog.journal import Journal
-from corpus.catalog.lock import exclusive
 from corpus.columns import among
 from corpus.errors import CheckError, InputError
+from corpus.progress import SILENT, Progress
 from corpus.recipe import load_recipe
 from corpus.recipe.loading import RECIPE_FILE
-from corpus.records import SPANS, SPLITS
-from corpus.releases import files
-from corpus.releases.evidence import Evidence, from_catalog
-from corpus.releases.folder import FORMAT_VERSION, RELEASES, Release, open_release
+from corpus.records import SPANS
+from corpus.releases import sealing
+from corpus.releases.evidence import Evidence, from_catalog, select
+from corpus.releases.folder import (
+    FORMAT_VERSION,
+    RELEASES,
+    FreezeOptions,
+    Release,
+    ReleaseManifest,
+    open_release,
+)
 from corpus.releases.registry import FROZEN_NOTE, adopt_releases
-from corpus.releases.selection import select
 from corpus.releases.verification import verify
 from corpus.releases.withholding import SEALED, withhold
+from corpus.schema import SPLITS
 
 LICENSE_TERMS = ("non-commercial", "unknown")
 _NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -39,7 +46,7 @@ def freeze(
     complete_groups: bool = False,
     exclude_licenses: Collection[str] = (),
     without_text: bool = False,
-    notify: Notify = ignore,
+    progress: Progress = SILENT,
 ) -> Release:
     """Write `releases/<name>`, once the written files have passed `verify` and the shortcut probe."""
     folder = Path(folder)
@@ -49,16 +56,16 @@ def freeze(
         )
     if unknown := set(exclude_licenses) - set(LICENSE_TERMS):
         raise InputError(f'"{min(unknown)}" is no kind of licence. Use {" or ".join(LICENSE_TERMS)}.')
-    options = {
+    options: FreezeOptions = {
         "accept_shortcuts": accept_shortcuts,
         "complete_groups": complete_groups,
         "exclude_licenses": sorted(exclude_licenses),
         "text_withheld": without_text,
     }
     with exclusive(folder):
-        adopt_releases(folder, notify)
-        with files.staged(folder / RELEASES / name) as draft:
-            written, rows = _write(draft, name, folder, options, notify)
+        adopt_releases(folder, progress)
+        with sealing.staged(folder / RELEASES / name) as draft:
+            written, rows = _write(draft, name, folder, options, progress)
             # The check reads the files back, and would otherwise hold every text a second time.
             pa.default_memory_pool().release_unused()
             if violations := verify(written).violations:
@@ -67,42 +74,46 @@ def freeze(
                 )
             Journal(folder).note(FROZEN_NOTE, True)
         release = open_release(folder / RELEASES / name)
-        with connect(folder, write=True, notify=notify) as connection, writing.transaction(connection):
+        with connect(folder, write=True, progress=progress) as connection, writing.transaction(connection):
             writing.record_release(connection, release.sha256, release.manifest, rows)
     return release
 
 
 def _write(
-    draft: Path, name: str, folder: Path, options: dict[str, Any], notify: Notify
+    draft: Path, name: str, folder: Path, options: FreezeOptions, progress: Progress
 ) -> tuple[Release, pa.Table]:
     """The release, and its rows without their text."""
-    with connect(folder, notify=notify) as connection:
-        earlier = [{key: entry[key] for key in ("name", "sha256")} for entry in reading.releases(connection)]
-        spans = reading.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(SPANS)
+    with connect(folder, progress=progress) as connection:
+        earlier = [{key: entry[key] for key in ("name", "sha256")} for entry in fetching.releases(connection)]
+        spans = fetching.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(
+            SPANS
+        )
     if name in (entry["name"] for entry in earlier):
         raise InputError(f"The catalog already has a release named {name}. Choose another name.")
-    evidence = from_catalog(folder, notify=notify)
+    evidence = from_catalog(folder, progress=progress)
     _check_current(evidence, folder)
     had = evidence.rows["split"].unique().to_pylist()
     evidence = select(
         evidence, complete_groups=options["complete_groups"], barred_terms=options["exclude_licenses"]
     )
-    rows, spans = evidence.rows, spans.filter(among(spans["text_id"], evidence.rows["id"]))
+    rows = evidence.rows
+    spans = spans.filter(among(spans["text_id"], evidence.rows["id"]))
     if emptied := [split for split in SPLITS if split in had and not among(rows["split"], [split]).any()]:
-        notify(
+        progress.note(
             f"The options leave no row in {', '.join(emptied)}. `corpus audit` shows the licences and the groups."
         )
     audit = audit_rows(rows, evidence.ledger["rejections"], evidence.recipe)
-    if not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
-        raise CheckError(_shortcut_message(audit["shortcuts"]["probe"]))
+    probe = audit["shortcuts"]["probe"]
+    if probe and not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
+        raise CheckError(_shortcut_message(probe))
     if options["text_withheld"]:
         rows, sealed = withhold(rows)
-        files.write_table(draft, SEALED, sealed)
+        sealing.write_table(draft, SEALED, sealed)
         audit["shortcuts"]["openings"] = []
-    files.write_rows(draft, rows)
+    sealing.write_rows(draft, rows)
     for file, table in {"spans": spans, **{f"ledger/{key}": t for key, t in evidence.ledger.items()}}.items():
-        files.write_table(draft, f"{file}.parquet", table)
-    manifest = {
+        sealing.write_table(draft, f"{file}.parquet", table)
+    manifest: ReleaseManifest = {
         "format_version": FORMAT_VERSION,
         "name": name,
         "created_at": writing.now().isoformat(),
@@ -111,15 +122,16 @@ def _write(
         "earlier_releases": earlier,
         "packages": _versions(),
         **evidence.facts,
-        # The folder is only ever published after `verify` has passed on it.
-        "audit": audit | {"violations": []},
+        "audit": audit,
+        "files": {},
     }
-    return files.seal(draft, manifest), rows.drop_columns(["text", "raw_text"])
+    return sealing.seal(draft, manifest), rows.drop_columns(["text", "raw_text"])
 
 
 def _check_current(evidence: Evidence, folder: Path) -> None:
     if (folder / RECIPE_FILE).exists():
-        now, built = load_recipe(folder), evidence.recipe
+        now = load_recipe(folder)
+        built = evidence.recipe
         # How and where models run changes no row.
         same = {
             "folder": True,
@@ -130,7 +142,7 @@ def _check_current(evidence: Evidence, folder: Path) -> None:
             raise InputError(f"{RECIPE_FILE} has changed since the last build. Run `corpus build` first.")
 
 
-def _shortcut_message(probe: dict[str, Any]) -> str:
+def _shortcut_message(probe: ProbeResult) -> str:
     features = ", ".join(entry["feature"] for entry in probe["features"]) or "several features together"
     return (
         f"Nothing was frozen: surface alone tells human from raw AI at AUROC {probe['auroc']:.2f} "

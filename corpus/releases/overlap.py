@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from corpus.columns import pick
 from corpus.recipe import Recipe, Similarity, Source
-from corpus.records import SPLITS
 from corpus.releases.folder import MANIFEST, RELEASES, open_release
-from corpus.sources.references import read_references
-from corpus.splits.passages import matching_passages
+from corpus.schema import SPLITS
+from corpus.sources.reading import read_references
 from corpus.splits.similarity import find_matches
+from corpus.splits.similarity.shared_passages import matching_passages
 from corpus.thai import canonical_array
 from corpus.thai.points import Span
 
@@ -81,7 +81,8 @@ def read_side(path: str | Path, text_column: str | None = None, encoding: str = 
     columns = {"text": text_column} if text_column else {}
     source = Source(name=str(path) or ".", path=str(path), columns=columns, encoding=encoding)
     found = read_references(source, Recipe(sources=(source,)))
-    ids, texts = found.rows["source_id"], canonical_array(found.rows["text"])
+    ids = found.rows["source_id"]
+    texts = canonical_array(found.rows["text"])
     return Side(
         str(path), pa.table({"id": ids, "split": found.rows["split"], "text": texts}), len(found.rejections)
     )

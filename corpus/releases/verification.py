@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from corpus.catalog import connect, reading
+from corpus.catalog import connect, fetching
 from corpus.catalog.invariants import failed_checks
 from corpus.columns import among, mask, positions
 from corpus.gates.sieve import descend
-from corpus.records import LABELS, SPLITS
 from corpus.releases.evidence import Evidence, from_catalog, from_release
-from corpus.releases.files import label_columns
 from corpus.releases.folder import Release, open_release
+from corpus.releases.sealing import label_columns
+from corpus.schema import LABELS, SPLITS
 from corpus.splits.holdouts import of_held_out_machine, of_held_out_source
 from corpus.splits.leaks import leaks
 from corpus.splits.similarity import Boilerplate
@@ -59,7 +58,7 @@ def verify(release: str | Path | Release | None = None, folder: str | Path = "."
     if release is None:
         evidence = from_catalog(Path(folder), raw=False)
         with connect(folder) as connection:
-            lost = reading.lost_frozen_ids(connection)
+            lost = fetching.lost_frozen_ids(connection)
         return check(evidence, [Violation(5, "a frozen row is gone from the catalog", lost)] if lost else [])
     release = open_release(release, Path(folder))
     changed = [file for file in release.manifest["files"] if not release.is_intact(file)]
@@ -86,7 +85,8 @@ def check(evidence: Evidence, found: list[Violation]) -> Verification:
 
 
 def _leaks(evidence: Evidence) -> Iterator[Violation]:
-    rows, known = evidence.rows, Boilerplate.from_json(evidence.facts["boilerplate"])
+    rows = evidence.rows
+    known = Boilerplate.from_json(evidence.facts["boilerplate"])
     for kind, edges in leaks(rows, evidence.ledger["links"], evidence.recipe.similarity, known):
         if edges.size:
             ids = dict.fromkeys(rows["id"].take(edges.T.ravel()).to_pylist())
@@ -94,7 +94,8 @@ def _leaks(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _exposed(evidence: Evidence) -> Iterator[Violation]:
-    rows, hold_out = evidence.rows, evidence.recipe.splits.hold_out
+    rows = evidence.rows
+    hold_out = evidence.recipe.splits.hold_out
     parents = positions(rows["parent_id"], rows["id"])
     held = descend(of_held_out_source(rows, hold_out), parents) | of_held_out_machine(rows, parents, hold_out)
     if ids := rows["id"].filter(held & ~among(rows["split"], ["test"])).to_pylist():
@@ -116,9 +117,7 @@ def _uncounted(evidence: Evidence) -> Iterator[Violation]:
 
 def _misfiled(release: Release) -> Iterator[Violation]:
     for split in SPLITS:
-        rows = pq.read_table(
-            release.path / f"{split}.parquet", columns=["id", "split", "provenance", *LABELS]
-        )
+        rows = release.read_unchecked(split, ["id", "split", "provenance", *LABELS])
         if ids := rows["id"].filter(~among(rows["split"], [split])).to_pylist():
             yield Violation(1, f"a row of another split is in {split}.parquet", ids)
         differs = [

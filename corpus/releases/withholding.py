@@ -19,7 +19,7 @@ from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
 from corpus.gates.sieve import depths, descend
 from corpus.recipe import Recipe, load_recipe
-from corpus.releases import files
+from corpus.releases import sealing
 from corpus.releases.evidence import LEDGER, from_release
 from corpus.releases.folder import Release, open_release
 from corpus.releases.verification import verify
@@ -30,8 +30,10 @@ SEALED = "ledger/sealed.parquet"
 
 def withhold(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
     """The rows with nulls for what is withheld, and the sealed edits."""
-    generated, parents = mask(rows["generated_at"].is_valid()), positions(rows["parent_id"], rows["id"])
-    hidden, texts = descend(~generated, parents), rows["text"]
+    generated = mask(rows["generated_at"].is_valid())
+    parents = positions(rows["parent_id"], rows["id"])
+    hidden = descend(~generated, parents)
+    texts = rows["text"]
     edits = np.flatnonzero(hidden & generated)
     ids = rows["id"].take(edits).to_pylist()
     sealed = [
@@ -61,12 +63,12 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
     for file in release.manifest["files"]:
         release.checked(file)
     rows = _filled(from_release(release).rows, _source_texts(recipe), release)
-    with files.staged(Path(out)) as draft:
+    with sealing.staged(Path(out)) as draft:
         (draft / "ledger").mkdir()
         for file in ("spans.parquet", *(f"ledger/{name}.parquet" for name in LEDGER)):
             shutil.copyfile(release.path / file, draft / file)
-        files.write_rows(draft, rows)
-        written = files.seal(
+        sealing.write_rows(draft, rows)
+        written = sealing.seal(
             draft, release.manifest | {"text_withheld": False, "filled_from": release.sha256}
         )
         if violations := verify(written).violations:
@@ -95,7 +97,8 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
     texts, raws = (pc.coalesce(rows[name], found[name]).to_pylist() for name in ("text", "raw_text"))
     edits = pq.read_table(release.checked(SEALED)).to_pydict()
     sealed = dict(zip(edits["id"], edits["sealed"], strict=True))
-    ids, parents = rows["id"].to_pylist(), positions(rows["parent_id"], rows["id"])
+    ids = rows["id"].to_pylist()
+    parents = positions(rows["parent_id"], rows["id"])
     for index in np.argsort(depths(parents)):
         if texts[index] is None:
             texts[index] = raws[index] = _toggle(

@@ -1,19 +1,33 @@
-"""`corpus report`: the catalog on one page."""
+"""`corpus report`: the catalog on one page, which opens with whether the data set can be trusted."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from corpus.audit.findings import Audit, Shortcuts
+from corpus.audit.shortcuts import unmatched_remark
 from corpus.catalog import connect
 from corpus.catalog.overview import overview
 from corpus.catalog.querying import describe, marked
 from corpus.files import write_text
-from corpus.records import PROVENANCES
 from corpus.releases.auditing import audit_evidence, gather
-from corpus.reports.axes import Axis
-from corpus.reports.page import Block, Figure, Figures, Passage, Passages, Section, Table, render_page
-from corpus.reports.plots import Interval, histogram, interval_plot
-from corpus.reports.verdict import verdict
+from corpus.releases.verification import Violation
+from corpus.reports.page import (
+    Block,
+    Card,
+    Cards,
+    Figure,
+    Figures,
+    Paragraph,
+    Passage,
+    Passages,
+    Section,
+    Table,
+    Tone,
+    render_page,
+)
+from corpus.reports.plots import Axis, Interval, histogram, interval_plot
+from corpus.schema import PROVENANCES
 
 Entries = Sequence[dict[str, Any]]
 _SHOWN_CHARACTERS = 4000
@@ -53,7 +67,8 @@ def _table(title: str, entries: Entries, caption: str = "") -> list[Block]:
 def _plots(found: dict[str, Any]) -> list[Block]:
     figures = []
     if found["lengths"]:
-        bins, width = range(found["length_bins"]), found["lengths"][0]["width"]
+        bins = range(found["length_bins"])
+        width = found["lengths"][0]["width"]
         cells = {(entry["provenance"], entry["bin"]): entry["texts"] for entry in found["lengths"]}
         counts = {name: [cells.get((name, n), 0) for n in bins] for name in PROVENANCES}
         plot = histogram([n * width for n in (*bins, len(bins))], counts, "characters")
@@ -71,7 +86,7 @@ def _plots(found: dict[str, Any]) -> list[Block]:
     return [Figures(figures)] if figures else []
 
 
-def _losses(found: dict[str, Any], audit: dict[str, Any]) -> list[Block]:
+def _losses(found: dict[str, Any], audit: Audit) -> list[Block]:
     passages = "A long document is read as one row, and its passages are accepted or rejected one by one."
     replies = "Other replies are attempts that were retried, or sentence edits that were not used."
     return _table("From source rows to accepted rows", found["funnel"], passages) + _table(
@@ -79,7 +94,7 @@ def _losses(found: dict[str, Any], audit: dict[str, Any]) -> list[Block]:
     )
 
 
-def _splits(found: dict[str, Any], audit: dict[str, Any]) -> list[Block]:
+def _splits(found: dict[str, Any], audit: Audit) -> list[Block]:
     family = "The family is the rewriter's, else the generator's, else the source's."
     return [
         *_table("Split by class by family", found["families"], family),
@@ -89,7 +104,7 @@ def _splits(found: dict[str, Any], audit: dict[str, Any]) -> list[Block]:
     ]
 
 
-def _shortcuts(shortcuts: dict[str, Any]) -> list[Block]:
+def _shortcuts(shortcuts: Shortcuts) -> list[Block]:
     named = [("by class pair", " / ".join(entry["classes"]), entry) for entry in shortcuts["by_class_pair"]]
     named += [("human / raw_ai, by source", entry["source"], entry) for entry in shortcuts["by_source"]]
     rows = [
@@ -130,7 +145,8 @@ def _group(texts: Entries) -> Passages:
 
 
 def _passage(row: dict[str, Any], parent: str) -> Passage:
-    pieces, room = [], _SHOWN_CHARACTERS
+    pieces = []
+    room = _SHOWN_CHARACTERS
     for change, piece in marked(row, parent):
         if room > 0:
             pieces.append((change, piece if len(piece) <= room else piece[:room] + "…"))
@@ -138,3 +154,99 @@ def _passage(row: dict[str, Any], parent: str) -> Passage:
     return Passage(
         row["provenance"] or "unlabelled", describe(row), pieces, row["language"].partition("-")[0]
     )
+
+
+def verdict(audit: Audit) -> Section:
+    cards = [check(audit) for check in (_leaks, _shortcut_card, _groups, _calibration, _dates, _licenses)]
+    failed, doubtful = (
+        [card.label.lower() for card in cards if card.tone == tone] for tone in ("bad", "warning")
+    )
+    if failed:
+        answer = Paragraph(
+            f"Not yet. It fails on {' and '.join(failed)}, so it cannot be frozen as it is.", "bad"
+        )
+    elif doubtful:
+        answer = Paragraph(
+            f"Yes, with care. Every invariant holds; see the notes on {', '.join(doubtful)}.", "warning"
+        )
+    else:
+        answer = Paragraph("Yes. Every invariant holds, and the classes look alike on the surface.", "good")
+    blocks: list[Block] = [answer, Cards(cards)]
+    if unmatched := audit["shortcuts"]["unmatched"]:
+        blocks.append(Paragraph(unmatched_remark(unmatched), "warning"))
+    blocks += [Paragraph(str(Violation(**violation)), "bad") for violation in audit["violations"]]
+    return Section("Can I trust this data set?", blocks)
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{int(share * 100)}%"
+
+
+def _leaks(audit: Audit) -> Card:
+    if broken := len(audit["violations"]):
+        return Card("Leaks and lineage", f"{broken} broken", "The rows are named below.", "bad")
+    return Card(
+        "Leaks and lineage",
+        "No leaks",
+        "All five invariants were checked again, from the stored rows.",
+        "good",
+    )
+
+
+def _shortcut_card(audit: Audit) -> Card:
+    shortcuts = audit["shortcuts"]
+    if not (probe := shortcuts["probe"]):
+        return Card(
+            "Shortcuts", "Not tested", "Too few groups have both a human and a raw AI text.", "warning"
+        )
+    detail = f"AUROC from the surface alone ({probe['low']:.2f} to {probe['high']:.2f}); 0.5 is chance."
+    guilty = [entry["source"] for entry in shortcuts["by_source"] if entry["low"] > shortcuts["limit"]]
+    if guilty:
+        detail += f" High in {', '.join(guilty)}."
+    unmatched = shortcuts["unmatched"]
+    doubtful = guilty or (
+        unmatched and (not unmatched["probe"] or unmatched["probe"]["low"] > shortcuts["limit"])
+    )
+    tone: Tone = "bad" if not shortcuts["passed"] else "warning" if doubtful else "good"
+    return Card("Shortcuts", f"{probe['auroc']:.2f}", detail, tone)
+
+
+def _groups(audit: Audit) -> Card:
+    total = audit["groups"]["matched"]
+    incomplete = audit["groups"]["incomplete"]
+    if not total:
+        return Card("Complete groups", "None", "No text has a counterpart of another class.", "warning")
+    share = 1 - incomplete / total
+    detail = f"{incomplete:,} of {total:,} matched groups lack a class that they were meant to have."
+    return Card("Complete groups", _percent(share), detail, "good" if share >= 0.9 else "warning")
+
+
+def _calibration(audit: Audit) -> Card:
+    entries = audit["calibration"]
+    enough = [entry["language"] for entry in entries if entry["clusters"] >= entry["needed_for_1%"]]
+    counts = ", ".join(f"{entry['language']} {entry['clusters']:,}" for entry in entries) or "none"
+    detail = f"Human clusters by language: {counts}."
+    if entries:
+        detail += f" A guaranteed 1% needs {entries[0]['needed_for_1%']}."
+    tone: Tone = "good" if enough and len(enough) == len(entries) else "warning"
+    value = "Enough" if tone == "good" else f"{len(enough)} of {len(entries)}" if enough else "Too few"
+    return Card("Calibration", value, detail, tone)
+
+
+def _dates(audit: Audit) -> Card:
+    humans, late, undated = (
+        sum(e[key] for e in audit["dates"]) for key in ("humans", "after_cutoff", "undated")
+    )
+    detail = f"of {humans:,} are dated after {audit['human_cutoff']}. {undated:,} have no date."
+    return Card("Late human texts", f"{late:,}", detail, "warning" if late else "good")
+
+
+def _licenses(audit: Audit) -> Card:
+    texts = {
+        terms: sum(entry["texts"] for entry in audit["licenses"] if entry["terms"] == terms)
+        for terms in ("open", "non-commercial", "unknown")
+    }
+    detail = f"{texts['non-commercial']:,} texts are non-commercial, and {texts['unknown']:,} unknown."
+    share = texts["open"] / max(sum(texts.values()), 1)
+    return Card("Open licences", _percent(share), detail, "good" if share == 1 else "warning")

@@ -1,5 +1,6 @@
-"""Plots as inline SVG. Their colours come from the page, so they follow light and dark."""
+"""Plots as inline SVG, and their axes. Colours come from the page, so they follow light and dark."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -7,10 +8,52 @@ from itertools import groupby, pairwise
 import regex
 from markupsafe import Markup
 
-from corpus.reports.axes import Axis
 
-_WIDTH, _HEIGHT, _RIGHT, _TOP, _BOTTOM = 540, 300, 22, 14, 44
-_ROW, _LABEL_GRAPHEMES, _COLOURS = 21, 27, 6
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    low: float = 0.0
+    high: float = 1.0
+    log: bool = False
+    percent: bool = False
+
+    def share(self, value: float) -> float:
+        """How far along the axis a value lies, from 0 to 1. Values outside it rest on its ends."""
+        value = min(max(value, self.low), self.high)
+        if self.high == self.low:
+            return 0.0
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def ticks(self) -> list[float]:
+        if self.high == self.low:
+            return [self.low]
+        if self.log:
+            return [10.0**power for power in _whole_numbers(math.log10(self.low), math.log10(self.high))]
+        rough = (self.high - self.low) / 6
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+        return [step * index for index in _whole_numbers(self.low / step, self.high / step)]
+
+    def name(self, value: float) -> str:
+        if self.percent:
+            return f"{value * 100:.3g}%"
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _whole_numbers(low: float, high: float) -> range:
+    return range(math.ceil(low - 1e-9), math.floor(high + 1e-9) + 1)
+
+
+_WIDTH = 540
+_HEIGHT = 300
+_RIGHT = 22
+_TOP = 14
+_BOTTOM = 44
+_ROW = 21
+_LABEL_GRAPHEMES = 27
+_COLOURS = 6
 
 
 @dataclass(frozen=True)
@@ -98,7 +141,8 @@ def interval_plot(rows: Sequence[Interval], x: Axis, marks: Iterable[float] = ()
     groups = [(heading, list(members)) for heading, members in groupby(rows, lambda row: row.heading)]
     lines = len(rows) + sum(bool(heading) for heading, _ in groups)
     frame = _Frame(x, left=190, height=_TOP + _BOTTOM + _ROW * lines)
-    parts, y = [], _TOP - _ROW / 2
+    parts = []
+    y = _TOP - _ROW / 2
     for index, (heading, members) in enumerate(groups):
         if heading:
             y += _ROW
@@ -120,7 +164,8 @@ def bar_plot(values: Mapping[str, float], label: str) -> Markup:
     frame = _Frame(axis, left=190, height=_TOP + _BOTTOM + _ROW * len(values))
     parts = []
     for index, (name, value) in enumerate(values.items()):
-        y, width = _TOP + _ROW * (index + 0.5), frame.across(value) - frame.left
+        y = _TOP + _ROW * (index + 0.5)
+        width = frame.across(value) - frame.left
         bar = _tag("rect", x=frame.left, y=y - 7, width=width, height=14, class_="dot")
         parts.append(
             _tag("g", _tag("title", f"{name}: {axis.name(value)}"), _row_label(name, y), bar, class_="c0")

@@ -78,10 +78,12 @@ def _places(sentence: str, text: str) -> Iterator[int]:
 
 
 def _kept_tokens(text: str, parent: str, stretch: Match) -> list[Match]:
-    (ours, a), (theirs, b) = _tokens(text, *stretch[:2]), _tokens(parent, *stretch[2:])
+    (ours, a) = _tokens(text, *stretch[:2])
+    (theirs, b) = _tokens(parent, *stretch[2:])
     matches = []
     for first, other, size in Indel.editops(ours, theirs).as_matching_blocks()[:-1]:
-        here, there = a[2 * first : 2 * (first + size)], b[2 * other : 2 * (other + size)]
+        here = a[2 * first : 2 * (first + size)]
+        there = b[2 * other : 2 * (other + size)]
         if text[here[0] : here[-1]] == parent[there[0] : there[-1]]:
             matches.append((here[0], here[-1], there[0], there[-1]))
         else:  # the tokens are equal, and the spacing between them is not
@@ -104,8 +106,10 @@ def _tokens(text: str, start: int, end: int) -> tuple[list[str], list[int]]:
 def _trimmed(text: str, parent: str, start: int, end: int, parent_start: int, parent_end: int) -> Span:
     """Without the spaces that both sides share at either end."""
     while start < end and parent_start < parent_end and text[start] == parent[parent_start] == " ":
-        start, parent_start = start + 1, parent_start + 1
+        start = start + 1
+        parent_start = parent_start + 1
     while start < end and parent_start < parent_end and text[end - 1] == parent[parent_end - 1] == " ":
-        end, parent_end = end - 1, parent_end - 1
+        end = end - 1
+        parent_end = parent_end - 1
     operation = "delete" if start == end else "insert" if parent_start == parent_end else "replace"
     return Span(start, end, parent_start, parent_end, operation)

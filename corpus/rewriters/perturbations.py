@@ -9,6 +9,7 @@ from random import Random
 import regex
 
 from corpus.recipe.loading import read_toml
+from corpus.schema import PERTURBATIONS
 from corpus.thai import sentences, words
 
 Span = tuple[int, int]
@@ -29,7 +30,8 @@ def _table(name: str) -> dict[str, list[str]]:
 def _change(
     text: str, places: Sequence[Span], count: float, random: Random, new: Callable[[str], str]
 ) -> str:
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for start, end in sorted(random.sample(places, min(ceil(count), len(places)))):
         pieces += [text[position:start], new(text[start:end])]
         position = end
@@ -43,7 +45,8 @@ def _change_matches(text: str, pattern: str, share: float, random: Random, new: 
 
 def _swap_words(text: str, name: str, share: float, random: Random) -> str:
     """Replace the words that the table has, but no more than `share` of all words."""
-    table, everywhere = _table(name), words(text)
+    table = _table(name)
+    everywhere = words(text)
 
     def swap(word: str) -> str:
         new = random.choice(table[word.lower()])
@@ -99,18 +102,5 @@ def upper_lower(text: str, random: Random) -> str:
     return _change_matches(text, r"(?<![\p{Latin}'])\p{Latin}", 0.05, random, str.swapcase)
 
 
-PERTURBATIONS = {
-    rule.__name__: rule
-    for rule in (
-        homoglyph,
-        zero_width_space,
-        alternative_spelling,
-        number,
-        article_deletion,
-        insert_paragraphs,
-        synonym,
-        misspelling,
-        whitespace,
-        upper_lower,
-    )
-}
+#: The function of each perturbation, by its name.
+RULES: dict[str, Callable[[str, Random], str]] = {name: globals()[name] for name in PERTURBATIONS}

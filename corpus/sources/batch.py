@@ -16,7 +16,8 @@ from corpus.errors import InputError
 from corpus.sources import limits
 
 TEXT = pa.large_string()
-BATCH_CHARS, BATCH_ROWS = 4 << 20, 20_000
+BATCH_CHARS = 4 << 20
+BATCH_ROWS = 20_000
 Row = TypeVar("Row")
 
 
@@ -66,7 +67,10 @@ def in_batches(
             size += row[1]
         if size >= BATCH_CHARS or len(good) + len(bad) >= BATCH_ROWS:
             yield lines, good, bad
-            lines, good, bad, size = [], [], [], 0
+            lines = []
+            good = []
+            bad = []
+            size = 0
     if good or bad:
         yield lines, good, bad
 
@@ -77,7 +81,8 @@ def from_records(records: Sequence[Mapping[str, Any]], file: str) -> pa.Table:
     check_width(len(keys), file)
     columns: dict[str, pa.Array] = {}
     for key in keys:
-        name, values = column_name(key), [record.get(key) for record in records]
+        name = column_name(key)
+        values = [record.get(key) for record in records]
         if name in columns:
             pairs = zip(columns[name].to_pylist(), values, strict=True)
             values = [_either(earlier, as_text(value), name, file) for earlier, value in pairs]

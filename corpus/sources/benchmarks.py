@@ -9,7 +9,8 @@ from typing import Any
 
 from corpus.errors import InputError
 from corpus.recipe import Source
-from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI, sha256
+from corpus.records import sha256
+from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI
 
 Row = Mapping[str, Any]
 Text = dict[str, Any]

@@ -3,50 +3,55 @@
 import numpy as np
 
 from corpus.recipe import Source
-from corpus.records import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, PROVENANCES, RAW_AI
-from corpus.sources.ledger import Ledger
-from corpus.sources.values import PERTURBATIONS
+from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, PERTURBATIONS, PROVENANCES, RAW_AI
+from corpus.sources.entries import Entries
 
 _CLASSES = f"{', '.join(PROVENANCES[:-1])} or {PROVENANCES[-1]}"
 
 
-def settle_classes(ledger: Ledger, source: Source) -> None:
+def settle_classes(entries: Entries, source: Source) -> None:
     """Nothing is taken for human while anything suggests otherwise."""
-    _fill_in(ledger, source)
-    ledger.reject(
-        ledger.has("provenance") & ~ledger.among("provenance", *PROVENANCES),
+    _fill_in(entries, source)
+    entries.reject(
+        entries.has("provenance") & ~entries.among("provenance", *PROVENANCES),
         "bad_provenance",
         lambda row: (
-            f'provenance is "{ledger.value("provenance", row)}". Write {_CLASSES}, '
-            f'or set classes = {{ "{ledger.value("provenance", row)}" = "..." }}'
+            f'provenance is "{entries.value("provenance", row)}". Write {_CLASSES}, '
+            f'or set classes = {{ "{entries.value("provenance", row)}" = "..." }}'
         ),
     )
     # The model named beside an edited human text can only be its editor.
-    edited = ledger.among("provenance", AI_EDITED_HUMAN) & ledger.has("generator") & ~ledger.has("rewriter")
-    ledger.set("rewriter", edited, ledger["generator"])
-    ledger.set("generator", edited, None)
-    perturbed = ledger.among("method", *PERTURBATIONS)
-    rewritten = ledger.has("rewriter") & ~ledger.among("rewriter", HUMAN) & ~perturbed
+    edited = (
+        entries.among("provenance", AI_EDITED_HUMAN) & entries.has("generator") & ~entries.has("rewriter")
+    )
+    entries.set("rewriter", edited, entries["generator"])
+    entries.set("generator", edited, None)
+    perturbed = entries.among("method", *PERTURBATIONS)
+    rewritten = entries.has("rewriter") & ~entries.among("rewriter", HUMAN) & ~perturbed
     contradictions = {
-        "a text of human origin has no generator": ledger.among("provenance", HUMAN, AI_EDITED_HUMAN)
-        & ledger.has("generator"),
-        "a human text that a model rewrote is ai_edited_human": ledger.among("provenance", HUMAN) & rewritten,
-        "an AI text that was changed is rewritten_ai": ledger.among("provenance", RAW_AI)
-        & (ledger.has("rewriter") | perturbed),
+        "a text of human origin has no generator": entries.among("provenance", HUMAN, AI_EDITED_HUMAN)
+        & entries.has("generator"),
+        "a human text that a model rewrote is ai_edited_human": entries.among("provenance", HUMAN)
+        & rewritten,
+        "an AI text that was changed is rewritten_ai": entries.among("provenance", RAW_AI)
+        & (entries.has("rewriter") | perturbed),
     }
     for detail, rows in contradictions.items():
-        ledger.reject(rows, "bad_provenance", detail)
-    ledger.set("rewriter", perturbed & ~ledger.has("rewriter"), ledger["method"])
+        entries.reject(rows, "bad_provenance", detail)
+    entries.set("rewriter", perturbed & ~entries.has("rewriter"), entries["method"])
 
 
-def _fill_in(ledger: Ledger, source: Source) -> None:
-    unstated = ~ledger.has("provenance")
+def _fill_in(entries: Entries, source: Source) -> None:
+    unstated = ~entries.has("provenance")
     if source.provenance:
-        ledger.set("provenance", unstated, source.provenance)
+        entries.set("provenance", unstated, source.provenance)
     elif source.role != "benchmark":
-        files = ledger["file"].indices.to_numpy()
+        files = entries["file"].indices.to_numpy()
         signs = (
-            ledger.has("provenance") | ledger.has("generator") | ledger.has("rewriter") | ledger.has("parent")
+            entries.has("provenance")
+            | entries.has("generator")
+            | entries.has("rewriter")
+            | entries.has("parent")
         )
         doubtful = np.isin(files, files[signs]) | bool(
             source.format or source.generator or source.columns.get("provenance")
@@ -56,8 +61,8 @@ def _fill_in(ledger: Ledger, source: Source) -> None:
             if source.format
             else f"Write {_CLASSES}, or set provenance for the whole source"
         )
-        ledger.reject(unstated & doubtful, "bad_provenance", f"the row has no provenance. {mend}")
-        ledger.set("provenance", unstated & ~doubtful, HUMAN)
+        entries.reject(unstated & doubtful, "bad_provenance", f"the row has no provenance. {mend}")
+        entries.set("provenance", unstated & ~doubtful, HUMAN)
     if source.generator:
-        first = ledger.among("provenance", *AI_ORIGIN) & ~ledger.has("parent")
-        ledger.set("generator", first & ~ledger.has("generator"), source.generator)
+        first = entries.among("provenance", *AI_ORIGIN) & ~entries.has("parent")
+        entries.set("generator", first & ~entries.has("generator"), source.generator)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Source
-from corpus.sources.ledger import Ledger
+from corpus.sources.entries import Entries
 
 _THAI_MONTHS = (
     *("มกราคม|ม.ค.", "กุมภาพันธ์|ก.พ.", "มีนาคม|มี.ค.", "เมษายน|เม.ย.", "พฤษภาคม|พ.ค.", "มิถุนายน|มิ.ย."),
@@ -32,26 +32,26 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
 _BUDDHIST_ERA = 543
 
 
-def read_dates(ledger: Ledger, source: Source) -> None:
+def read_dates(entries: Entries, source: Source) -> None:
     """Turn `date` into `written_at`, and reject the rows where it is no date."""
-    if "date" not in ledger.columns:
+    if "date" not in entries.columns:
         return
-    encoded = pc.replace_substring_regex(ledger["date"], _TIME, "").dictionary_encode()
+    encoded = pc.replace_substring_regex(entries["date"], _TIME, "").dictionary_encode()
     spellings = [_plain(value) for value in encoded.dictionary.to_pylist()]
-    day_first = _day_first(ledger, source, spellings, encoded.indices)
+    day_first = _day_first(entries, source, spellings, encoded.indices)
 
     def dates(order: bool) -> pa.Array:
         return pa.array([parse_date(text, order) for text in spellings], pa.date32()).take(encoded.indices)
 
-    ledger["written_at"] = (
+    entries["written_at"] = (
         dates(True) if day_first.all() else pc.if_else(day_first, dates(True), dates(False))
     )
     if source.role != "benchmark":
-        ledger.reject(
-            ledger.has("date") & ~ledger.has("written_at"),
+        entries.reject(
+            entries.has("date") & ~entries.has("written_at"),
             "bad_date",
             lambda row: (
-                f'"{ledger.value("date", row)}" is no date. '
+                f'"{entries.value("date", row)}" is no date. '
                 'Write it like 2020-03-15, or set columns = { date = "" }'
             ),
         )
@@ -104,23 +104,23 @@ def _from_words(text: str) -> date | None:
     return _date(found.year, found.month, found.day)
 
 
-def _day_first(ledger: Ledger, source: Source, spellings: list[str], codes: pa.Array) -> Mask:
+def _day_first(entries: Entries, source: Source, spellings: list[str], codes: pa.Array) -> Mask:
     """For each row: as the source says, else as the dates of its file prove."""
     numbers = [
         (int(parts[1]), int(parts[2])) if (parts := _YEAR_LAST.fullmatch(text)) else (0, 0)
         for text in spellings
     ]
     if source.date_order or not any(first for first, _ in numbers):
-        return np.full(ledger.size, source.date_order != "month-first")
+        return np.full(entries.size, source.date_order != "month-first")
     first, second = np.array([*numbers, (0, 0)])[codes.fill_null(-1).to_numpy()].T
-    files = ledger["file"].indices.to_numpy()
+    files = entries["file"].indices.to_numpy()
     by_day = np.isin(files, files[(first > 12) & (second <= 12)])
     by_month = np.isin(files, files[(second > 12) & (first <= 12)])
-    unclear = (first != second) & (np.maximum(first, second) <= 12) & (by_day == by_month) & ledger.live
+    unclear = (first != second) & (np.maximum(first, second) <= 12) & (by_day == by_month) & entries.live
     for row in np.flatnonzero(unclear)[:1].tolist():
         raise InputError(
-            f"{ledger.value('file', row)}, line {ledger.value('line', row)}: "
-            f'in the date "{ledger.value("date", row)}", '
+            f"{entries.value('file', row)}, line {entries.value('line', row)}: "
+            f'in the date "{entries.value("date", row)}", '
             'either number may be the day. Set date_order = "day-first" or "month-first".'
         )
     return np.asarray((first > 12) | (by_day & (second <= 12)))

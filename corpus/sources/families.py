@@ -49,7 +49,8 @@ def rewriter_family(name: str, recipe: Recipe) -> str:
 
 def rewriter_model_family(name: str, recipe: Recipe, is_generator: bool) -> str | None:
     """None where nothing says that the rewriter is a model."""
-    listed, model = _by_pattern(name, recipe), _as_model(name, recipe)
+    listed = _by_pattern(name, recipe)
+    model = _as_model(name, recipe)
     if listed in recipe.splits.hold_out.generators:
         return listed
     if model in recipe.splits.hold_out.generators and not is_generator:
@@ -91,3 +92,9 @@ def _known(name: str) -> list[str]:
 
 def _base(name: str) -> str:
     return name.lower().rpartition("/")[2]
+
+
+def model_family(name: str, recipe: Recipe) -> str:
+    """The family of the recipe's model of this name."""
+    model = recipe.model(name)
+    return model.family or generator_family(model.model, recipe)

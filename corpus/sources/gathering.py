@@ -1,4 +1,4 @@
-"""One pass over a source's batches, into a ledger."""
+"""One pass over a source's batches, into entries."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,10 +12,9 @@ from corpus.columns import Mask, mask
 from corpus.recipe import Source
 from corpus.sources import limits
 from corpus.sources.batch import TEXT, BadRow, Batch
-from corpus.sources.columns import LINEAGE, Columns
-from corpus.sources.hashing import hashes
-from corpus.sources.ledger import REASONS, Ledger
-from corpus.sources.sample import Sample
+from corpus.sources.column_mapping import LINEAGE, Columns
+from corpus.sources.entries import REASONS, Entries
+from corpus.sources.hashing import Sample, hashes
 from corpus.sources.values import methods, provenances, tidy
 from corpus.sources.where import Condition
 
@@ -31,7 +30,9 @@ _FAULTS = {
 
 class Gatherer:
     def __init__(self, source: Source, columns: Columns, sample: Sample | None = None) -> None:
-        self._source, self._columns, self._sample = source, columns, sample
+        self._source = source
+        self._columns = columns
+        self._sample = sample
         self._condition = Condition(source.where) if source.where else None
         self._tables: list[pa.Table] = []
         self._texts: list[pa.Array] = []
@@ -57,20 +58,20 @@ class Gatherer:
                 if texts.lines:
                     self._add_texts(texts, wanted)
 
-    def ledger(self) -> Ledger:
+    def entries(self) -> Entries:
         table = pa.concat_tables(self._tables, promote_options="default")
         self._tables.clear()
         columns = {}
         for name in table.column_names:  # one at a time, so that only one is ever held twice
             columns[name] = table[name].combine_chunks()
             table = table.drop_columns(name)
-        ledger = Ledger(len(columns["line"]), columns, self._texts)
-        ledger.reasons[:] = columns.pop("reason").to_numpy()
-        faulty = np.flatnonzero(ledger.has("detail"))
-        ledger.details[faulty] = ledger["detail"].take(faulty).to_pylist()
+        entries = Entries(len(columns["line"]), columns, self._texts)
+        entries.reasons[:] = columns.pop("reason").to_numpy()
+        faulty = np.flatnonzero(entries.has("detail"))
+        entries.details[faulty] = entries["detail"].take(faulty).to_pylist()
         for reason, detail in _FAULTS.items():
-            ledger.details[(ledger.reasons == REASONS.index(reason)) & ~ledger.has("detail")] = detail
-        return ledger
+            entries.details[(entries.reasons == REASONS.index(reason)) & ~entries.has("detail")] = detail
+        return entries
 
     def _filtered(self, batch: Batch, seen: dict[str, pa.DataType]) -> list[tuple[Batch, bool]]:
         if not (self._condition and batch.lines):

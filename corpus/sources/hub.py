@@ -55,7 +55,9 @@ def hub_tables(source: Source, folder: Path, revision: str | None) -> Iterator[p
 def _stream(source: Source, folder: Path, revision: str | None) -> Iterator[pa.Table]:
     import datasets
 
-    name, split, options = str(source.dataset), source.split or "train", dict(source.options)
+    name = str(source.dataset)
+    split = source.split or "train"
+    options = dict(source.options)
     if (folder / name).is_dir() and name not in _BUILDERS:
         name = str(folder / name)
     elif name in _BUILDERS:

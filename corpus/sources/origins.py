@@ -107,7 +107,8 @@ def _batches(items: Iterable[Any], name: str) -> Iterator[Batch]:
 
 
 def _from_rows(rows: list[Any], lines: range, name: str) -> Batch:
-    good, bad = {}, []
+    good = {}
+    bad = []
     for line, row in zip(lines, rows, strict=True):
         row = {"text": row} if isinstance(row, str) else row
         if not isinstance(row, Mapping):

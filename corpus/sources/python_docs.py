@@ -7,7 +7,9 @@ from itertools import groupby
 from corpus.errors import InputError
 from corpus.records import digest
 
-MIN_WORDS, ENOUGH_WORDS, MAX_WORDS = 60, 110, 200
+MIN_WORDS = 60
+ENOUGH_WORDS = 110
+MAX_WORDS = 200
 
 _HEADING = re.compile(r"(.+)\n([*=~^-])\2{2,}")
 _SIGNATURE = re.compile(r"(?:class |classmethod |static )?((?:\w+\.)*\w+)\(.*\)")
@@ -57,7 +59,8 @@ def _paragraphs() -> Iterator[tuple[tuple[str, str], str]]:
         for block in re.split(r"\n\s*\n", topic.strip()):
             text = _FOOTNOTE_MARK.sub("", " ".join(block.split()))
             if heading := _HEADING.fullmatch(block):
-                section, name = heading[1], ""
+                section = heading[1]
+                name = ""
             elif not block.startswith(" "):
                 signature = _SIGNATURE.fullmatch(block.partition("\n")[0])
                 name = f"{signature[1].removeprefix('object.')}()" if signature else ""
@@ -86,7 +89,8 @@ def _passages(paragraphs: list[str]) -> Iterator[str]:
         if words >= ENOUGH_WORDS or words + size > MAX_WORDS:
             if MIN_WORDS <= words <= MAX_WORDS:
                 yield "\n\n".join(taken)
-            taken, words = [], 0
+            taken = []
+            words = 0
         taken.append(paragraph)
         words += size
     if MIN_WORDS <= words <= MAX_WORDS:

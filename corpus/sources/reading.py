@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from threading import Thread
@@ -15,14 +15,13 @@ from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Recipe, Source
 from corpus.sources.classes import settle_classes
-from corpus.sources.columns import Columns
+from corpus.sources.column_mapping import Columns
 from corpus.sources.dates import read_dates
+from corpus.sources.entries import FIRST_FAULT, REASONS, Entries
 from corpus.sources.gathering import Gatherer
-from corpus.sources.ledger import FIRST_FAULT, REASONS, Ledger
-from corpus.sources.lineage import settle_lineage
+from corpus.sources.hashing import Sample, lowest
+from corpus.sources.lineage import settle_copies_of_rejected, settle_lineage, settle_repeats
 from corpus.sources.origins import open_origin
-from corpus.sources.repeats import settle_copies_of_rejected, settle_repeats
-from corpus.sources.sample import Sample, lowest
 from corpus.sources.tables import to_tables
 from corpus.sources.trimming import Strip
 
@@ -55,7 +54,8 @@ def check_source(source: Source, recipe: Recipe) -> None:
 def read_source(source: Source, recipe: Recipe) -> SourceRows:
     """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
     with _naming(source):
-        strip, columns = Strip(source.strip), Columns(source)
+        strip = Strip(source.strip)
+        columns = Columns(source)
         sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
         gatherer = Gatherer(source, columns, sample)
         origin = open_origin(source, recipe.folder, columns.expected)
@@ -67,17 +67,17 @@ def read_source(source: Source, recipe: Recipe) -> SourceRows:
                 f"{source.path or source.dataset or source.reader} has no rows. "
                 "Export it again, or remove the source."
             )
-        ledger = gatherer.ledger()
-        readable = ledger.live
-        read_dates(ledger, source)
-        settle_classes(ledger, source)
-        settle_repeats(ledger, keep_unnamed=source.role == "benchmark")
-        tree = settle_lineage(ledger, parents_optional=bool(source.format) or source.role == "benchmark")
-        settle_copies_of_rejected(ledger)
-        _refuse_if_mostly_bad(ledger, source)
+        entries = gatherer.entries()
+        readable = entries.live
+        read_dates(entries, source)
+        settle_classes(entries, source)
+        settle_repeats(entries, keep_unnamed=source.role == "benchmark")
+        tree = settle_lineage(entries, parents_optional=bool(source.format) or source.role == "benchmark")
+        settle_copies_of_rejected(entries)
+        _refuse_if_mostly_bad(entries, source)
         if sample:
-            _draw(ledger, sample, readable)
-        rows, rejections = to_tables(ledger, tree, source, recipe, strip)
+            _draw(entries, sample, readable)
+        rows, rejections = to_tables(entries, tree, source, recipe, strip)
         return SourceRows(rows, rejections, gatherer.read, described.result(), sorted(strip.idle))
 
 
@@ -88,34 +88,34 @@ def _in_background(describe: Callable[[], dict[str, Any]]) -> Future[dict[str, A
     return result
 
 
-def _draw(ledger: Ledger, sample: Sample, readable: Mask) -> None:
-    ranks = sample.ranks(ledger["group"])
-    ledger.leave_out(readable & ~lowest(ranks, readable, sample.candidates))
-    copies = ledger.reasons == REASONS.index("duplicate")
-    ledger.leave_out((ledger.live | copies) & ~lowest(ranks, ledger.live, sample.limit))
+def _draw(entries: Entries, sample: Sample, readable: Mask) -> None:
+    ranks = sample.ranks(entries["group"])
+    entries.leave_out(readable & ~lowest(ranks, readable, sample.candidates))
+    copies = entries.reasons == REASONS.index("duplicate")
+    entries.leave_out((entries.live | copies) & ~lowest(ranks, entries.live, sample.limit))
 
 
-def _refuse_if_mostly_bad(ledger: Ledger, source: Source) -> None:
-    bad = ledger.reasons >= FIRST_FAULT
-    judged = ~np.isin(ledger.reasons, [REASONS.index("where"), REASONS.index("unsupported_file")])
+def _refuse_if_mostly_bad(entries: Entries, source: Source) -> None:
+    bad = entries.reasons >= FIRST_FAULT
+    judged = ~np.isin(entries.reasons, [REASONS.index("where"), REASONS.index("unsupported_file")])
     if source.where and not judged.any():
         raise InputError(
-            f"where holds for none of the {ledger.size:,} rows. Check its values, and their case."
+            f"where holds for none of the {entries.size:,} rows. Check its values, and their case."
         )
-    files = ledger["file"].indices.to_numpy()
+    files = entries["file"].indices.to_numpy()
     totals, faults = (np.bincount(files[rows], minlength=files.max() + 1) for rows in (judged, bad))
     for file in np.flatnonzero((totals >= _ROWS_TO_JUDGE) & (2 * faults > totals))[:1]:
-        raise _mostly_bad(ledger, bad & (files == file), totals[file])
-    if 2 * bad.sum() > judged.sum() or (bad.any() and not ledger.live.any()):
-        raise _mostly_bad(ledger, bad, judged.sum())
+        raise _mostly_bad(entries, bad & (files == file), totals[file])
+    if 2 * bad.sum() > judged.sum() or (bad.any() and not entries.live.any()):
+        raise _mostly_bad(entries, bad, judged.sum())
 
 
-def _mostly_bad(ledger: Ledger, bad: Mask, total: int) -> InputError:
-    commonest = np.bincount(ledger.reasons[bad]).argmax()
-    row = int(np.argmax(bad & (ledger.reasons == commonest)))
+def _mostly_bad(entries: Entries, bad: Mask, total: int) -> InputError:
+    commonest = np.bincount(entries.reasons[bad]).argmax()
+    row = int(np.argmax(bad & (entries.reasons == commonest)))
     return InputError(
         f"{bad.sum():,} of {total:,} rows are bad. The commonest fault, in "
-        f"{ledger.value('file', row)}, line {ledger.value('line', row)}: {ledger.details[row]}."
+        f"{entries.value('file', row)}, line {entries.value('line', row)}: {entries.details[row]}."
     )
 
 
@@ -125,3 +125,24 @@ def _naming(source: Source) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f'source "{source.name}": {error}') from error
+
+
+_UNREAD = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")
+
+
+def read_references(source: Source, recipe: Recipe) -> SourceRows:
+    """Every text, whatever its labels and dates say.
+
+    A build drops different texts that share an id. A comparison must see them, so they go by their hashes.
+    """
+
+    def read(columns: dict[str, str]) -> SourceRows:
+        return read_source(source.model_copy(update={"role": "benchmark", "columns": columns}), recipe)
+
+    if source.format:
+        return read(source.columns)
+    with suppress(InputError):  # if the ids were not the cause, the second reading raises it again
+        found = read(_UNREAD | source.columns)
+        if "id_conflict" not in found.rejections["reason"].unique().to_pylist():
+            return found
+    return read(_UNREAD | source.columns | {"id": ""})

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corpus.columns import among, mask
 from corpus.errors import InputError
-from corpus.records import HUMAN, RAW_AI
+from corpus.schema import HUMAN, RAW_AI
 from corpus.sources.batch import TEXT
 
 _SECONDS_A_TEXT = 10
@@ -38,7 +38,8 @@ class Strip:
     """A source's `strip` patterns, and those of them that have matched nothing so far."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self.patterns, self.idle = compile_patterns(patterns), set(patterns)
+        self.patterns = compile_patterns(patterns)
+        self.idle = set(patterns)
 
     def __call__(self, text: str) -> str:
         for pattern in self.patterns:
@@ -57,7 +58,8 @@ class Strip:
 def trimmed(rows: pa.Table, strip: Strip) -> pa.ChunkedArray:
     """`raw_text` after both cuts. Chunks in which nothing is cut are shared with it."""
     openings = _openings(rows)
-    chunks, first = [], 0
+    chunks = []
+    first = 0
     for chunk in rows["raw_text"].chunks:
         own = openings.slice(first, len(chunk))
         first += len(chunk)

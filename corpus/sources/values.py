@@ -1,20 +1,15 @@
-"""Values as people type them: stray spaces, placeholders, and other words for a class."""
+"""Values as people type them: stray spaces, placeholders, other words for a class, and licences' names."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.records import HUMAN, PROVENANCES, RAW_AI
+from corpus.schema import HUMAN, PERTURBATIONS, PROVENANCES, RAW_AI
 from corpus.sources.batch import TEXT
-
-PERTURBATIONS = (
-    *("homoglyph", "zero_width_space", "alternative_spelling", "number", "article_deletion"),
-    *("insert_paragraphs", "synonym", "misspelling", "whitespace", "upper_lower"),
-)
 
 # Na and Nan are people's names; NA and NaN are not.
 _NOTHING = r"(?-i:NA|NaN|NaT|nan)|null|none|nil|#?n/a|n\.a\.|\\N|undefined|[-–—?.]*"
@@ -73,3 +68,23 @@ def provenances(values: pa.Array, classes: Mapping[str, str]) -> pa.Array:
 
 def methods(values: pa.Array) -> pa.Array:
     return map_distinct(values, lambda value: keyword(value) if keyword(value) in PERTURBATIONS else value)
+
+
+_NON_COMMERCIAL = re.compile(
+    r"\b(cc)?(by)?nc(sa|nd)?(\b|\d)|\bnon ?commercial|\b(research|academic) (use |purposes )?only"
+)
+_OPEN = re.compile(
+    r"\b(cc ?(by|0|zero)|creative ?commons|public ?domain|pddl|pdm|odc|odbl|cdla|ogl|open government"
+    r"|mit(?! press)|apache|\d?bsd|isc|psf|python|mpl|[al]?gpl|gfdl|unlicense|wtfpl|zlib)(v?\d.*)?\b"
+)
+_RESERVED = re.compile(
+    r"\b(all rights reserved|proprietary|not|no|unknown|other|custom)\b(?! stated| ?deriv)"
+)
+
+
+def license_terms(name: str | None) -> Literal["open", "non-commercial", "unknown"]:
+    """`open` for a well-known licence that allows commercial use. Of several, the strictest counts."""
+    words = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name or "").lower())
+    if _NON_COMMERCIAL.search(words):
+        return "non-commercial"
+    return "open" if _OPEN.search(words) and not _RESERVED.search(words) else "unknown"

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from corpus.catalog import counts
 from corpus.columns import Integers, Mask, positions, with_columns
 from corpus.recipe import Recipe
-from corpus.records import SPLITS, digest
+from corpus.records import digest
+from corpus.schema import SPLITS
 from corpus.splits.holdouts import of_held_out_machine
 from corpus.thai.points import kernel
 
@@ -73,7 +74,8 @@ def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares:
     A cluster with stored replies is counted at its turn and not beforehand. An interrupted build, which has
     tied some clusters to the splits that this gave them, therefore gets the same answer again.
     """
-    counts, placed = np.zeros(shares.shape), np.zeros(len(shares))
+    counts = np.zeros(shares.shape)
+    placed = np.zeros(len(shares))
     for cluster in order:
         cells = range(starts[cluster], starts[cluster + 1])
         if chosen[cluster] < 0:
@@ -81,12 +83,14 @@ def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares:
             for split in range(shares.shape[1]):
                 need = 0.0
                 for cell in cells:
-                    stratum, size = strata[cell], sizes[cell]
+                    stratum = strata[cell]
+                    size = sizes[cell]
                     lack = shares[stratum, split] * (placed[stratum] + size) - counts[stratum, split]
                     # A source keeps out of a split that it has no share in, unless a link leaves no choice.
                     need += lack * size / totals[stratum] if shares[stratum, split] else -1e9 * size
                 if need > best:
-                    best, chosen[cluster] = need, split
+                    best = need
+                    chosen[cluster] = split
         for cell in cells:
             counts[strata[cell], chosen[cluster]] += sizes[cell]
             placed[strata[cell]] += sizes[cell]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, mask, positions
 from corpus.records import LINKS
+from corpus.splits.similarity.union_find import root_of, unite, unite_all
 
 #: Pairs of row numbers, as an array of two rows.
 Edges = Integers
@@ -32,12 +33,15 @@ def link_edges(rows: pa.Table, links: pa.Table, active: Mask) -> Iterator[tuple[
     own = own_links(rows)
     for kind in sorted({*own, *links["kind"].unique().to_pylist()}):
         extra = links.filter(pc.equal(links["kind"], kind))
-        holders, values = positions(extra["text_id"], rows["id"]), extra["value"].chunks
+        holders = positions(extra["text_id"], rows["id"])
+        values = extra["value"].chunks
         if kind in own:
-            holders, values = np.concatenate([holders, np.arange(len(rows))]), values + own[kind].chunks
+            holders = np.concatenate([holders, np.arange(len(rows))])
+            values = values + own[kind].chunks
         column = pa.chunked_array(values, pa.string())
         usable = (holders >= 0) & active[holders] & mask(column.is_valid())
-        holders, column = holders[usable], column.filter(usable)
+        holders = holders[usable]
+        column = column.filter(usable)
         edges = np.stack([holders, holders[positions(column, column)]])
         yield kind, edges[:, edges[0] != edges[1]]
 
@@ -49,11 +53,7 @@ def pair_edges(pairs: pa.Table) -> Edges:
 def components(count: int, edges: Edges) -> Integers:
     """For each row, the first row that it is connected with."""
     labels = np.arange(count)
-    while (apart := labels[edges[0]] != labels[edges[1]]).any():
-        edges = edges[:, apart]
-        np.minimum.at(labels, labels[edges].max(axis=0), labels[edges].min(axis=0))
-        while not np.array_equal(higher := labels[labels], labels):
-            labels = higher
+    unite_all(labels, *np.ascontiguousarray(edges, np.int64))
     return labels
 
 
@@ -77,39 +77,29 @@ def bridges(
 
     `bound` is the split that a row has to be in, or -1. `edges` are the ties that are not by a shared value.
     """
-    ids, ties = rows["id"].to_pylist(), defaultdict[int, list[object]](list)
+    neighbours = defaultdict[int, list[int]](list)
     for one, other in edges[:, among[edges[0]]].T.tolist():
-        ties[one].append(other)
-        ties[other].append(one)
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    # A shared value is a node of its own, after the rows, so that it ties whichever of its rows are admitted.
+    values: dict[tuple[str, int], int] = {}
     for kind, found in link_edges(rows, links, among):
-        for one, other in found.T.tolist():
-            ties[one].append((kind, other))
-            ties[other].append((kind, other))
-    forest, refused = _Forest(), np.zeros(len(rows), bool)
+        for one, first in found.T.tolist():
+            value = values.setdefault((kind, first), len(rows) + len(values))
+            neighbours[one].append(value)
+            neighbours[first].append(value)
+
+    parents = np.arange(len(rows) + len(values))
+    admitted = parents >= len(rows)
+    split_of_root = np.full(len(parents), -1)
+    ids = rows["id"].to_pylist()
     for row in sorted(np.flatnonzero(among).tolist(), key=lambda row: (not frozen[row], ids[row])):
-        # A shared value is a node of its own, so it ties whichever of its rows are admitted.
-        neighbours = [tie for tie in ties[row] if isinstance(tie, tuple) or tie in forest.parents]
-        refused[row] = not forest.admit(row, int(bound[row]), neighbours)
-    return refused
-
-
-class _Forest:
-    """Union-find in which each tree is bound to at most one split."""
-
-    def __init__(self) -> None:
-        self.parents: dict[object, object] = {}
-        self._splits: dict[object, int] = {}
-
-    def admit(self, node: int, split: int, neighbours: list[object]) -> bool:
-        roots = {self._root(neighbour) for neighbour in neighbours}
-        splits = {split, *(self._splits.get(root, -1) for root in roots)} - {-1}
+        roots = {root_of(parents, node) for node in neighbours[row] if admitted[node]}
+        splits = {bound[row], *(split_of_root[root] for root in roots)} - {-1}
         if len(splits) > 1:
-            return False
-        self.parents |= dict.fromkeys([node, *roots], node)
-        self._splits[node] = max(splits, default=-1)
-        return True
-
-    def _root(self, node: object) -> object:
-        while (parent := self.parents.setdefault(node, node)) != node:
-            self.parents[node] = node = self.parents[parent]
-        return node
+            continue
+        admitted[row] = True
+        for root in roots:
+            unite(parents, row, root)
+        split_of_root[root_of(parents, row)] = max(splits, default=-1)
+    return among & ~admitted[: len(rows)]

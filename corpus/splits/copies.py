@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, among, mask, positions
 from corpus.gates.sieve import Sieve, depths
-from corpus.records import AI_ORIGIN, HUMAN
+from corpus.schema import AI_ORIGIN, HUMAN
 
 
 def merge_copies(sieve: Sieve, frozen: Mask) -> Integers:
@@ -39,26 +39,46 @@ def copy_sets(sieve: Sieve, settled: Mask) -> Iterator[list[int]]:
     candidates = sieve.keep & ~mask(rows["perturbed"]) & ~mask(rows["benchmark"])
     checksums = pc.if_else(pa.array(candidates), rows["text_sha256"], None)
     first = positions(checksums, checksums)
-    repeated = np.flatnonzero(candidates & (np.bincount(first + 1)[first + 1] > 1))
-    depth, sets = depths(sieve.parents), defaultdict(list)
-    for index, name in zip(repeated.tolist(), rows["id"].take(repeated).to_pylist(), strict=True):
-        sets[first[index]].append((not settled[index], depth[index], name, index))
-    return ([member[-1] for member in sorted(members)] for members in sets.values())
+    set_sizes = np.bincount(first + 1)[first + 1]
+    repeated = np.flatnonzero(candidates & (set_sizes > 1))
+    ids = dict(zip(repeated.tolist(), rows["id"].take(repeated).to_pylist(), strict=True))
+    depth = depths(sieve.parents)
+    sets = defaultdict(list)
+    for row in sorted(ids, key=lambda row: (not settled[row], depth[row], ids[row])):
+        sets[first[row]].append(row)
+    return iter(sets.values())
 
 
 def _hand_over(sieve: Sieve, survivors: Integers, frozen: Mask) -> None:
-    rows, merged, own = sieve.rows, survivors >= 0, np.arange(len(frozen))
-    parents = np.where((sieve.parents >= 0) & merged[sieve.parents], survivors[sieve.parents], sieve.parents)
-    # The group of a merged original joins the survivor's. `leaders` is the row whose group each row takes.
+    """Reject the merged rows, and give their children and their groups to the survivors."""
+    ids = sieve.rows["id"]
+    merged = survivors >= 0
+    parent_was_merged = (sieve.parents >= 0) & merged[sieve.parents]
+    parents = np.where(parent_was_merged, survivors[sieve.parents], sieve.parents)
+    leaders = _group_leaders(sieve, survivors, parents, frozen)
+    sieve.update(
+        parent_id=ids.take(pa.array(parents, mask=parents < 0)),
+        group_id=sieve.rows["group_id"].take(leaders),
+    )
+    sieve.reject(merged, "duplicate", duplicate_of=ids.take(pa.array(survivors, mask=~merged)))
+
+
+def _group_leaders(sieve: Sieve, survivors: Integers, parents: Integers, frozen: Mask) -> Integers:
+    """For each row, the row whose group it takes. The group of a merged original joins the survivor's."""
+    rows = sieve.rows
+    merged = survivors >= 0
+    themselves = np.arange(len(rows))
     groups = positions(rows["group_id"], rows["group_id"])
+
     originals = among(rows["provenance"], [HUMAN]) & (parents < 0)
-    leaders = own.copy()
-    alone = np.bincount(groups, weights=originals & sieve.keep)[groups] == 1
-    moving = np.flatnonzero(merged & originals & alone)
-    leaders[groups[moving]] = survivors[moving]
-    leaders = np.where((leaders[groups] == groups) | frozen | merged, own, leaders[groups])
+    originals_in_group = np.bincount(groups, weights=originals & sieve.keep)[groups]
+    moving = merged & originals & (originals_in_group == 1)
+    destinations = themselves.copy()
+    destinations[groups[moving]] = survivors[moving]
+
+    stays = (destinations[groups] == groups) | frozen | merged
+    leaders = np.where(stays, themselves, destinations[groups])
+    follows_parent = (parents >= 0) & ~merged
     for _ in range(depths(parents).max()):
-        leaders = np.where((parents >= 0) & ~merged, leaders[parents], leaders)
-    parent_ids = rows["id"].take(pa.array(parents, mask=parents < 0))
-    sieve.update(parent_id=parent_ids, group_id=rows["group_id"].take(leaders))
-    sieve.reject(merged, "duplicate", duplicate_of=rows["id"].take(np.where(merged, survivors, own)))
+        leaders = np.where(follows_parent, leaders[parents], leaders)
+    return leaders

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from corpus.columns import Integers, Mask, among, positions
 from corpus.gates.sieve import descend
 from corpus.recipe import HoldOut
-from corpus.records import UNKNOWN
+from corpus.schema import UNKNOWN
 
 MODEL_ROLES = ("generator_family", "rewriter_model_family", "topic_writer_family")
 _PARTS = ("unseen_source", "unseen_generator", "unseen_rewriter")
@@ -24,25 +24,22 @@ _TRACKS = [
 ]
 
 
-def held_out_machines(hold_out: HoldOut) -> frozenset[str]:
-    """A family is held out of every role, whichever list names it."""
-    return frozenset(hold_out.generators + hold_out.rewriters)
-
-
 def of_held_out_source(rows: pa.Table, hold_out: HoldOut) -> Mask:
     return among(rows["source_family"], hold_out.sources)
 
 
 def of_held_out_machine(rows: pa.Table, parents: Integers, hold_out: HoldOut) -> Mask:
     """The rows that a held-out model or rewriter had a part in, through any ancestor."""
-    roles = [among(rows[role], held_out_machines(hold_out)) for role in (*MODEL_ROLES, "rewriter_family")]
+    roles = [among(rows[role], hold_out.machines) for role in (*MODEL_ROLES, "rewriter_family")]
     return descend(np.any(roles, axis=0), parents)
 
 
 def tracks(rows: pa.Table, live: Mask) -> pa.Array:
     """The track of each test row, judged by the `live` train rows."""
-    train, parents = live & among(rows["split"], ["train"]), positions(rows["parent_id"], rows["id"])
-    codes, unknown = np.zeros(len(rows), np.int64), np.zeros(len(rows), bool)
+    train = live & among(rows["split"], ["train"])
+    parents = positions(rows["parent_id"], rows["id"])
+    codes = np.zeros(len(rows), np.int64)
+    unknown = np.zeros(len(rows), bool)
     for role, (bit, alike) in _TRACK_ROLES.items():
         seen = {family for column in alike for family in rows[column].filter(train).unique().to_pylist()}
         unseen = set(rows[role].drop_null().unique().to_pylist()) - seen

@@ -39,7 +39,8 @@ def recheck(sieve: Sieve, new: Mask, settings: Similarity, known: Boilerplate) -
 
     No group moves. Clusters that new rows link within one split become one.
     """
-    ids, others = sieve.rows["id"], np.arange(len(new))
+    ids = sieve.rows["id"]
+    others = np.arange(len(new))
     for first, *rest in copy_sets(sieve, ~new):
         others[rest] = first
     sieve.reject(new & (others != np.arange(len(new))), "duplicate", duplicate_of=ids.take(others))

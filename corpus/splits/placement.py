@@ -10,7 +10,8 @@ from corpus.columns import Integers, Mask, among, mask
 from corpus.errors import InputError
 from corpus.gates.sieve import Sieve
 from corpus.recipe import Recipe
-from corpus.records import LINKS, SPLITS
+from corpus.records import LINKS
+from corpus.schema import SPLITS
 from corpus.splits import clusters
 from corpus.splits.assignment import TEST, assign, split_numbers
 from corpus.splits.copies import merge_copies

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from datasketch import MinHash
 
-from corpus.recipe.similarity import Similarity
-from corpus.splits.shingles import Texts, hash_key, in_parallel, locate, read_hashes
-from corpus.splits.sketches import longest
+from corpus.recipe.document import Similarity
+from corpus.splits.similarity.shingles import Texts, hash_key, in_parallel, locate, read_hashes
+from corpus.splits.similarity.sketches import longest
 from corpus.thai.points import Array, kernel
 
 _WORD = 0xFFFFFFFF
@@ -50,7 +50,8 @@ def _sign(
     texts: Texts, rows: Array, factors: Array, offsets: Array, minima: Array, start: int, stop: int
 ) -> None:
     room = longest(texts, start, stop)
-    key, buffer = np.empty(room, np.int32), np.empty(room, np.int64)
+    key = np.empty(room, np.int32)
+    buffer = np.empty(room, np.int64)
     for at in range(start, stop):
         signature = minima[rows[at]]
         for value in read_hashes(texts, at, key, buffer):

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 from standin import prose
 
+import corpus
 from corpus.catalog import connect, migrations
 from corpus.errors import InputError
 from corpus.records import REJECTIONS, SPANS, TEXTS
@@ -33,8 +34,7 @@ def test_a_migration_runs_once_and_a_newer_catalog_is_refused(project, monkeypat
     script = project.folder / "002_next.sql"
     script.write_text("ALTER TABLE store.progress ADD COLUMN extra INTEGER DEFAULT 4")
     with monkeypatch.context() as patch:
-        for module in ("migrations", "connection"):
-            patch.setattr(f"corpus.catalog.{module}.MIGRATIONS", [*migrations.MIGRATIONS[:1], script])
+        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, script])
         assert (
             project.column("SELECT extra FROM store.progress")
             == project.column("SELECT extra FROM store.progress")
@@ -90,3 +90,25 @@ def test_light_commands_load_nothing_heavy(project):
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"
     )
+
+
+def test_a_column_that_is_declared_later_reaches_old_catalogs_and_releases(project):
+    project.source("news", 30).four_classes().build()
+    project.freeze()
+    corpus.sql("CREATE VIEW mine AS FROM texts", write=True)
+    later = """
+import corpus.schema as schema
+schema.TEXT_COLUMNS += (schema.TextColumn("later", "INTEGER"),)
+import corpus
+from corpus.build import build
+from corpus.releases.auditing import audit
+assert corpus.sql("SELECT DISTINCT later FROM texts").rows == [(None,)]
+assert corpus.sql("SELECT count(*) FROM mine").rows[0][0] > 30
+assert set(corpus.load("v1", "train")["later"]) == {None}
+assert corpus.verify("v1").ok and audit("v1")["violations"] == []
+assert build().requests == 0
+corpus.freeze("v2", accept_shortcuts=True)
+assert corpus.diff()["changed"] == []
+"""
+    done = subprocess.run([sys.executable, "-c", later], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -9,8 +9,9 @@ import pytest
 from corpus.columns import to_table
 from corpus.eval import calibrate
 from corpus.files import file_sha256
-from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS
+from corpus.records import SPANS
 from corpus.releases.folder import ROWS
+from corpus.schema import LABELS, PROVENANCES, SPLITS
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +83,7 @@ def study(tmp_path):
 
 @pytest.fixture
 def typical(study):
-    """A detector that passes every gate: its threshold is 0.5."""
+    """A detector that passes every target: its threshold is 0.5."""
     study.calibration()
     study.add("dev", "human", np.linspace(0.01, 0.6, 50))
     study.add("dev", "raw_ai", np.linspace(0.4, 0.99, 50))

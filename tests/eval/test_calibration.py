@@ -8,10 +8,10 @@ import pytest
 from corpus import thai
 from corpus.errors import InputError
 from corpus.eval import attach, calibrate, load_policy
-from corpus.eval.calibration import guaranteed_buckets, percentile_bucket
-from corpus.eval.policy import DECISIONS
 from corpus.eval.predictions import PredictionsMeta, write_predictions
-from corpus.eval.temperature import fit_temperature
+from corpus.eval.thresholds.calibration import guaranteed_buckets, percentile_bucket
+from corpus.eval.thresholds.policy import DECISIONS
+from corpus.eval.thresholds.temperature import fit_temperature
 
 
 def decide(policy, scores, language="en", words=150):

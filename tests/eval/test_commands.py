@@ -39,7 +39,7 @@ def test_everything_that_the_manual_shows_runs(project, cli):
     assert names["result"].looks.count == 5
 
 
-def test_failed_gate_exits_1_and_still_gives_the_results(project, cli):
+def test_failed_target_exits_1_and_still_gives_the_results(project, cli):
     cli("calibrate", "v1", "scores.parquet", "--out", "policy.json")
     code, out, err = cli(
         "evaluate", "v1", "scores.parquet", "--policy", "policy.json", "--max-fpr", 0, "--json"

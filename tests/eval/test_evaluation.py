@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from corpus import thai
 from corpus.errors import InputError
-from corpus.eval import Gates, calibrate, evaluate, write_report
-from corpus.eval.groups import UNDONE_BY_CANONICAL_FORM
+from corpus.eval import Targets, calibrate, evaluate, write_report
+from corpus.eval.metrics.groups import UNDONE_BY_CANONICAL_FORM
 from corpus.eval.predictions import PredictionsMeta, write_predictions
 from corpus.statistics import wilson
 
@@ -92,7 +92,7 @@ def test_one_author_is_one_unit_of_evidence(typical):
     result = typical.evaluate()
     assert (result.overall.fpr.value, result.overall.fpr_by_cluster.value) == (101 / 400, 2 / 301)
     assert result.by("source")["blog"].fpr.low == pytest.approx(wilson(1, 1)[0])
-    assert [gate.passed for gate in result.gates[:2]] == [False, True]
+    assert [target.passed for target in result.targets[:2]] == [False, True]
 
 
 def test_track_is_judged_against_humans_of_its_source_status(typical):
@@ -104,18 +104,18 @@ def test_track_is_judged_against_humans_of_its_source_status(typical):
     assert tracks["unseen_generator"].fpr.value == 1 / 300
 
 
-def test_each_rewriter_family_has_its_own_gate(typical):
+def test_each_rewriter_family_has_its_own_target(typical):
     typical.add("test", "rewritten_ai", [0.9] * 79 + [0.1] * 21)
     result = typical.evaluate()
-    assert [gate.name for gate in result.gates if not gate.passed] == ["recall after unknown"]
-    assert not result.passed and typical.evaluate(gates=Gates(min_rewriter_recall=0.79)).passed
+    assert [target.name for target in result.targets if not target.passed] == ["recall after unknown"]
+    assert not result.passed and typical.evaluate(targets=Targets(min_rewriter_recall=0.79)).passed
 
 
-def test_split_of_humans_alone_is_gated_on_false_positives(study, tmp_path):
+def test_split_of_humans_alone_is_judged_on_false_positives(study, tmp_path):
     study.calibration()
     study.add("test", "human", [0.0] * 220)
     result = study.evaluate()
-    assert [gate.passed for gate in result.gates] == [True, True, None]
+    assert [target.passed for target in result.targets] == [True, True, None]
     assert result.overall.fpr.high == pytest.approx(0.0172, abs=5e-5)
     write_report(result, tmp_path / "report.html")
     assert "no rows to measure" in (tmp_path / "report.html").read_text()

@@ -5,9 +5,8 @@ import pytest
 
 from corpus.errors import InputError
 from corpus.eval import compare, write_report
-from corpus.eval.comparison_tables import comparison_tables
-from corpus.eval.tables import evaluation_tables
-from corpus.records import PROVENANCES
+from corpus.eval.display.result_tables import comparison_tables, evaluation_tables
+from corpus.schema import PROVENANCES
 
 
 @pytest.mark.parametrize("seed", range(12))

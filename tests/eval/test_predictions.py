@@ -3,8 +3,7 @@ import pytest
 
 from corpus.errors import InputError
 from corpus.eval import evaluate
-from corpus.eval.predictions import PredictionsMeta, write_predictions
-from corpus.eval.scores import read_predictions
+from corpus.eval.predictions import PredictionsMeta, read_predictions, write_predictions
 
 
 @pytest.mark.parametrize("name", ["p.parquet", "p.jsonl", "p.json", "p.csv"])

@@ -1,7 +1,7 @@
 import pytest
 
 from corpus.errors import InputError
-from corpus.eval.sentences import read_sentences
+from corpus.eval.metrics.sentences import read_sentences
 from corpus.releases import open_release
 from corpus.rewriters.alignment import spans
 

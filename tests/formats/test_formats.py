@@ -9,6 +9,7 @@ import pytest
 import standin
 
 import corpus
+from corpus import thai
 from corpus.build import build
 from corpus.models import CalibratedDetector
 
@@ -22,6 +23,8 @@ def test_what_was_written_opens_whole_and_costs_no_request(project, archive):
     shutil.copy(standin.__file__, ".")
     frozen = {row["id"]: row["text"] for split in corpus.load("v1").values() for row in split}
     assert dict(project.sql("SELECT id, text FROM texts")) == frozen and len(frozen) > 70
+    for text, language, words in project.sql("SELECT text, language, words FROM texts"):
+        assert (thai.language(text), thai.count_words(text)) == (language, words)
     assert project.violations() == project.violations("v1") == []
     assert corpus.verify(corpus.fill("public", "filled")).ok
     assert build().requests == 0

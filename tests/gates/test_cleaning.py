@@ -2,9 +2,9 @@ import pytest
 from standin import prose
 
 from corpus.gates.cleaning import clean
-from corpus.gates.replies import screen, without_opening
+from corpus.gates.replies import check_reply, without_opening
 from corpus.generators.prompts import Prompt
-from corpus.generators.tasks import Expectation
+from corpus.generators.writers import ReplyRequirements
 from corpus.records import Reply
 
 BODY = "The harbour froze in January, and the boats stayed in. Nobody could remember a colder year."
@@ -102,7 +102,9 @@ def test_a_draft_loses_the_opening_that_it_shares_with_its_original():
 
 def judge_draft(text, finish="stop", language="en"):
     original = prose("original", 100)
-    return screen(Reply("r", text, finish), Expectation(PROMPT, original, language, (80, 125), len(original)))
+    return check_reply(
+        Reply("r", text, finish), ReplyRequirements(PROMPT, original, language, (80, 125), len(original))
+    )
 
 
 def test_a_long_draft_is_cut_at_the_sentence_end_nearest_its_target():
@@ -177,7 +179,9 @@ def test_an_ordinary_opening_is_no_refusal(opening):
     ],
 )
 def test_an_edit_is_judged_against_its_original(reply, finish, reason):
-    _, fault, _ = screen(Reply("r", reply, finish), Expectation(PROMPT, BODY, "en", (10, 25), content=0.3))
+    _, fault, _ = check_reply(
+        Reply("r", reply, finish), ReplyRequirements(PROMPT, BODY, "en", (10, 25), content=0.3)
+    )
     assert (fault and fault.reason) == reason
 
 

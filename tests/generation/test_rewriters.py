@@ -3,9 +3,9 @@ from random import Random
 import pytest
 from standin import prose
 
-from corpus.generators.steering import PRIOR, Delivery, steer
+from corpus.generators.steering import PRIOR, LengthSample, steer
 from corpus.rewriters.methods import METHODS, TRAJECTORY
-from corpus.rewriters.perturbations import PERTURBATIONS
+from corpus.rewriters.perturbations import RULES as PERTURBATIONS
 from corpus.thai import sentences
 
 TEXT = "The color of the harbor is important because 12 boats use it. A big storm came in 1999. It was different."
@@ -115,9 +115,9 @@ def test_perturbations_have_raids_rates():
 
 
 def test_steering_asks_more_of_a_model_that_delivers_less():
-    short = steer([Delivery(200, 100, 600, 150, capped=False)] * 8)
+    short = steer([LengthSample(200, 100, 600, 150, capped=False)] * 8)
     assert short == (2.3, 0.25)
-    assert steer([Delivery(200, 150, 900, 200, capped=True)] * 8).ask < PRIOR.ask
+    assert steer([LengthSample(200, 150, 900, 200, capped=True)] * 8).ask < PRIOR.ask
     assert steer([]) == PRIOR
 
 

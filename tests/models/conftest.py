@@ -9,8 +9,9 @@ import pytest
 
 from corpus.columns import to_table
 from corpus.files import file_sha256
-from corpus.records import LABELS, PROVENANCES, SPANS, SPLITS
+from corpus.records import SPANS
 from corpus.releases.folder import ROWS
+from corpus.schema import LABELS, PROVENANCES, SPLITS
 
 PLAIN = ["cat", "dog", "ran", "sat", "mud", "barn", "fence", "rain", "boots", "gate", "hay", "cold"]
 ORNATE = ["delve", "tapestry", "realm", "robust", "foster", "nuanced", "pivotal", "vibrant", "leverage"]

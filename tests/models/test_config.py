@@ -4,8 +4,8 @@ import pytest
 
 from corpus.errors import InputError
 from corpus.models import load_config, train
-from corpus.models.config import preset_names
-from corpus.models.labels import ai_index
+from corpus.models.detectors.detector import ai_index
+from corpus.models.training.config import preset_names
 
 STAND_INS = {"ettin": "modernbert", "thai": "xlm-roberta"}
 

@@ -10,8 +10,9 @@ from tokenizers import Tokenizer
 
 from corpus import thai
 from corpus.errors import CheckError, InputError
-from corpus.models import export, load_config, open_detector, predict, quantising, train, vocabulary
-from corpus.models.manifest import read_manifest
+from corpus.models import export, load_config, open_detector, predict, train
+from corpus.models.detectors.manifest import read_manifest
+from corpus.models.exports import graphs, vocabulary
 
 
 @pytest.fixture
@@ -21,9 +22,7 @@ def texts(synthetic):
 
 def test_int8_holds_every_large_matrix_in_8_bits_and_scores_as_torch_does(exported, trained, texts, scores):
     tensors = onnx.load(exported / "model.onnx").graph.initializer
-    assert (
-        max(np.prod(t.dims) for t in tensors if t.data_type == onnx.TensorProto.FLOAT) < quantising.SMALLEST
-    )
+    assert max(np.prod(t.dims) for t in tensors if t.data_type == onnx.TensorProto.FLOAT) < graphs.SMALLEST
     assert scores(exported, texts) == pytest.approx(scores(trained, texts), abs=0.05)
     assert read_manifest(exported).export["source_hash"] == read_manifest(trained).model_hash
     assert b"site-packages" not in (exported / "model.onnx").read_bytes()
@@ -72,8 +71,8 @@ def test_an_export_that_fails_a_check_leaves_nothing(trained, exported, tmp_path
     graph = onnx.load(exported / "model.onnx")
     bias = next(tensor for tensor in graph.graph.initializer if tensor.name.endswith("out_proj.bias"))
     bias.raw_data = np.array([3, -3], np.float32).tobytes()
-    monkeypatch.setattr("corpus.models.tracing.trace", lambda *_: graph)
-    with pytest.raises(CheckError, match=r"over the gate of 0\.01 MB"):
+    monkeypatch.setattr("corpus.models.exports.graphs.trace", lambda *_: graph)
+    with pytest.raises(CheckError, match=r"over the limit of 0\.01 MB"):
         export(trained, tmp_path / "out", max_megabytes=0.01)
     with pytest.raises(CheckError, match="differ from torch"):
         export(trained, tmp_path / "out")
@@ -99,10 +98,10 @@ def test_pruning_drops_other_scripts_and_keeps_what_training_used(synthetic, kin
     assert whole.get_vocab_size() > sizes[0] > sizes[1]
 
 
-def test_a_large_vocabulary_is_pruned_to_meet_the_gate(
+def test_a_large_vocabulary_is_pruned_to_meet_the_size_limit(
     release, tiny, quick, synthetic, scores, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("corpus.models.fine_tuning.LARGE_VOCABULARY", 100)
+    monkeypatch.setattr("corpus.models.training.encoder_run.LARGE_VOCABULARY", 100)
     train(release, quick(base=tiny("xlm-roberta"), head="mean"), tmp_path / "model")
     record = export(tmp_path / "model", tmp_path / "out", max_megabytes=2).export
     texts = [synthetic.plain(), synthetic.ornate()]

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from corpus.models import losses
-from corpus.models.sentence_task import sentence_pairs
+from corpus.models.training import losses
+from corpus.models.training.sentence_task import sentence_pairs
 
 
 def logits(*scores):

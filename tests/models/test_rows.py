@@ -5,8 +5,7 @@ import pytest
 
 from corpus.errors import InputError
 from corpus.models import load_config
-from corpus.models.rows import read_rows
-from corpus.models.sampling import draw_epoch
+from corpus.models.training.examples import draw_epoch, read_rows
 from corpus.releases import open_release
 
 

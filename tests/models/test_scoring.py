@@ -10,9 +10,9 @@ from corpus import thai
 from corpus.errors import CheckError, InputError
 from corpus.eval.predictions import read_meta
 from corpus.models import fit_stack, open_detector, predict, score
-from corpus.models.manifest import read_manifest
-from corpus.models.stack import Blend
-from corpus.models.tfidf import terms
+from corpus.models.detectors.manifest import read_manifest
+from corpus.models.detectors.stack import Blend
+from corpus.models.detectors.tfidf import terms
 
 
 def test_every_split_but_train_is_scored_under_the_models_hash(exported, release, tmp_path):

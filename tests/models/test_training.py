@@ -13,10 +13,11 @@ from safetensors.torch import load_file
 
 from corpus.errors import CheckError, InputError
 from corpus.models import load_config, open_detector, predict, train
-from corpus.models.detector import EncoderDetector
-from corpus.models.manifest import Inputs, read_manifest
-from corpus.models.network import Network
-from corpus.models.tuning import choose_weights
+from corpus.models.detectors.detector import EncoderDetector
+from corpus.models.detectors.manifest import Inputs, read_manifest
+from corpus.models.detectors.network import Network
+from corpus.models.training.network_setup import choose_weights
+from corpus.progress import Progress
 from corpus.releases import open_release
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0}
@@ -61,17 +62,22 @@ def test_training_needs_neither_calibration_nor_test_and_checks_the_rest(release
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(release, quick, trained, tmp_path):
-    def interrupt(what, done, total):
-        if done == 11:
-            raise KeyboardInterrupt
+    class Interrupt(Progress):
+        def update(self, done):
+            if done == 11:
+                raise KeyboardInterrupt
+
+    class Steps(Progress):
+        def update(self, done):
+            steps.append(done)
 
     out, steps = tmp_path / "out", []
     with pytest.raises(KeyboardInterrupt):
-        train(release, quick(checkpoint_steps=5), out, interrupt)
+        train(release, quick(checkpoint_steps=5), out, Interrupt())
     assert not out.exists()
     with pytest.raises(InputError, match="another release, model or settings"):
         train(release, quick(seed=1), out)
-    resumed = train(release, quick(), out, lambda what, done, total: steps.append(done))
+    resumed = train(release, quick(), out, Steps())
     assert steps[0] == 11
     assert resumed.model_hash == read_manifest(trained).model_hash
     assert list(tmp_path.iterdir()) == [out]
@@ -80,7 +86,9 @@ def test_an_interrupted_run_resumes_to_the_same_model(release, quick, trained, t
 def test_the_weights_kept_are_those_that_did_best_on_dev(release, quick, tmp_path, monkeypatch):
     for name, marks in {"early": [0.9, 0.6], "late": [0.6, 0.9]}.items():
         results = iter({"partial_auroc": mark, "loss": 0.0} for mark in marks)
-        monkeypatch.setattr("corpus.models.loop.dev_result", lambda *_, results=results: next(results))
+        monkeypatch.setattr(
+            "corpus.models.training.loop.dev_result", lambda *_, results=results: next(results)
+        )
         manifest = train(release, quick(max_steps=4, evaluations=2), tmp_path / name)
         assert manifest.training["dev"]["step"] == {"early": 2, "late": 4}[name]
     assert changed(tmp_path / "early", tmp_path / "late")

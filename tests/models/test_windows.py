@@ -4,9 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus import thai
-from corpus.models import passes
-from corpus.models.detector import EncoderDetector
-from corpus.models.windows import Window, Windower, window_at
+from corpus.models.detectors.detector import EncoderDetector
+from corpus.models.detectors.windows import (
+    CPU_PASS,
+    Window,
+    Windower,
+    like_length,
+    window_at,
+)
 
 PARTS = ["The cat sat. ", "Mud ", "near the gate", "! ", "เรือออกจากท่า ", "ภาษาไทย", "🙂", "x" * 70, " "]
 
@@ -62,7 +67,7 @@ def test_a_window_is_drawn_in_proportion_to_its_tokens():
 
 @given(st.lists(st.integers(1, 512), max_size=60))
 def test_passes_take_every_window_once_with_little_padding(lengths):
-    plan = passes.like_length(windows_of(lengths), passes.CPU)
+    plan = like_length(windows_of(lengths), CPU_PASS)
     assert sorted(place for places in plan for place in places) == list(range(len(lengths)))
     for sizes in ([lengths[place] for place in places] for places in plan):
-        assert max(sizes) * len(sizes) <= min(passes.CPU.tokens, sum(sizes) + passes.CPU.padding)
+        assert max(sizes) * len(sizes) <= min(CPU_PASS.tokens, sum(sizes) + CPU_PASS.padding)

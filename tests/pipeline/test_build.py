@@ -5,7 +5,7 @@ import pytest
 from standin import prose, thai_prose
 
 from corpus.errors import InputError
-from corpus.records import PROVENANCES
+from corpus.schema import PROVENANCES
 
 
 def test_groups_hold_four_classes_and_calibration_only_humans(project):

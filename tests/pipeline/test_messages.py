@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from standin import prose
@@ -45,7 +46,7 @@ def test_freezing_says_which_splits_its_options_empty(project):
     project.recipe["sources"][0]["shares"] = {"train": 1}
     project.build()
     notes = []
-    project.freeze(exclude_licenses=["unknown"], notify=notes.append)
+    project.freeze(exclude_licenses=["unknown"], progress=SimpleNamespace(note=notes.append))
     assert any("no row in test" in note for note in notes)
 
 

@@ -1,7 +1,7 @@
 from standin import prose
 
-from corpus.plan import schedule
-from corpus.rewriters import banded
+from corpus.plan import scheduler
+from corpus.rewriters import model_rewriters
 
 
 def test_drafts_and_their_retries_go_before_waiting_rewrites(project):
@@ -15,14 +15,14 @@ def test_drafts_and_their_retries_go_before_waiting_rewrites(project):
 
 
 def test_rewrites_start_only_as_the_engine_needs_them(project, monkeypatch):
-    calls_before_start, manuscript, log = [], banded.Manuscript, project.folder / "calls.log"
+    calls_before_start, manuscript, log = [], model_rewriters.EditableText, project.folder / "calls.log"
 
     def start(*arguments):
         calls_before_start.append(len(log.read_text().splitlines()) if log.exists() else 0)
         return manuscript(*arguments)
 
-    monkeypatch.setattr(banded, "Manuscript", start)
-    monkeypatch.setattr(schedule, "_READY", 8)
+    monkeypatch.setattr(model_rewriters, "EditableText", start)
+    monkeypatch.setattr(scheduler, "_READY", 8)
     project.source("news", 60).model("alpha", capacity=4).rewriter("polish", "alpha").build()
     assert calls_before_start.count(0) == 1 and max(calls_before_start) > 60
 

@@ -6,8 +6,9 @@ from standin import prose
 
 import corpus
 from corpus.errors import CheckError, InputError
-from corpus.records import LABELS, PROVENANCES, SPLITS, TEXTS
-from corpus.releases import files
+from corpus.records import TEXTS
+from corpus.releases import sealing
+from corpus.schema import LABELS, PROVENANCES, SPLITS
 
 
 def test_a_release_opens_with_datasets_and_with_load(project):
@@ -79,7 +80,7 @@ def test_a_freeze_that_dies_leaves_no_release(project, monkeypatch):
 
     project.source("news", 5).build()
     with monkeypatch.context() as patch, pytest.raises(corpus.errors.StorageError, match="No space"):
-        patch.setattr(files, "seal", full)
+        patch.setattr(sealing, "seal", full)
         project.freeze()
     assert list((project.folder / "releases").iterdir()) == [] == project.sql("FROM releases")
     assert project.freeze().name == "v1"

@@ -3,9 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from corpus.reports.axes import Axis
 from corpus.reports.page import Card, Cards, Figure, Figures, Paragraph, Section, Table, render_page
-from corpus.reports.plots import Interval, Series, bar_plot, histogram, interval_plot, line_plot
+from corpus.reports.plots import Axis, Interval, Series, bar_plot, histogram, interval_plot, line_plot
 
 HOSTILE = '"><img src=x>{{ 7 * 7 }}'
 

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,7 +10,7 @@ import pytest
 from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.sources import license_terms, limits
-from corpus.sources.ledger import REASONS
+from corpus.sources.entries import REASONS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "sources.md").read_text(encoding="utf-8")
 
@@ -127,3 +129,15 @@ def test_recipes_on_the_page_work(read, hub, tmp_path):
         "raid-test": ["Unlabelled"],
         "forum": ["A post"],
     }
+
+
+def test_a_reader_may_use_pandas_on_the_command_line(project):
+    (project.folder / "mine.py").write_text(
+        "import pandas as pd, pyarrow as pa\n"
+        "def rows(*_):\n"
+        "    texts = pd.Series(['word ' * 60, float('nan')], dtype=object)\n"
+        "    return [{'text': text} for text in pa.array(texts).drop_null().to_pylist()]\n"
+    )
+    (project.folder / "corpus.toml").write_text('[[sources]]\nname = "mine"\nreader = "mine.py:rows"\n')
+    subprocess.run([sys.executable, "-m", "corpus.cli", "build"], check=True, capture_output=True)
+    assert project.column("SELECT words FROM texts") == [60]

@@ -13,9 +13,9 @@ from scipy.stats import binom
 
 from corpus.errors import InputError
 from corpus.recipe import Similarity
-from corpus.splits.search import CROWD
 from corpus.splits.similarity import PAIRS, Boilerplate, find_matches, find_pairs
-from corpus.splits.sketches import MISS, Rule
+from corpus.splits.similarity.search import CROWD
+from corpus.splits.similarity.sketches import MISS, Rule
 from corpus.thai.key import matching_key
 
 SETTINGS = Similarity()

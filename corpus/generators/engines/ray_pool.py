@@ -1,17 +1,15 @@
 """One model on several workers of a Ray cluster. A lost worker is replaced, and its requests run again."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import ray
 
-from corpus.catalog.connection import Notify, ignore
 from corpus.errors import EngineError
-from corpus.generators.engines.choice import open_here
-from corpus.generators.engines.interface import Engine
+from corpus.generators.engines.engine import Engine
+from corpus.progress import Progress
 from corpus.recipe import Model
 from corpus.recipe.generation import Ray
 from corpus.records import Reply, Request
@@ -23,8 +21,8 @@ _LOSSES = 5
 class Host:
     """The actor: the same engine that a build without Ray would open."""
 
-    def load(self, model: Model, folder: Path) -> tuple[str, str | None, int]:
-        self._engine = open_here(model, folder, ignore)
+    def load(self, open_engine: Callable[[], Engine]) -> tuple[str, str | None, int]:
+        self._engine = open_engine()
         return self._engine.name, self._engine.revision, self._engine.capacity
 
     def exchange(self, requests: list[Request]) -> list[Reply]:
@@ -41,10 +39,14 @@ class Worker:
 
 
 class RayEngine(Engine):
-    def __init__(self, model: Model, settings: Ray, folder: Path, notify: Notify) -> None:
+    def __init__(
+        self, model: Model, settings: Ray, open_engine: Callable[[], Engine], progress: Progress
+    ) -> None:
+        """`open_engine` is called in each worker."""
         super().__init__(model)
         _join(settings)
-        self._folder, self._notify = folder, notify
+        self._open_engine = open_engine
+        self._progress = progress
         gpus = int(ray.cluster_resources().get("GPU", 0))
         each = int(model.options.get("tensor_parallel_size", 1)) if gpus else 0
         if each > gpus:
@@ -59,7 +61,7 @@ class RayEngine(Engine):
 
     def _start(self) -> Worker:
         actor = self._host.remote()
-        return Worker(actor, actor.load.remote(self.model, self._folder))
+        return Worker(actor, actor.load.remote(self._open_engine))
 
     def collect(self) -> list[Reply]:
         while not (replies := self._step()):
@@ -71,7 +73,8 @@ class RayEngine(Engine):
             if worker.call is None and (worker.holding or self._waiting):
                 even = -(-len(self._waiting) // sum(other.call is None for other in self._workers))
                 count = min(even, self._share - len(worker.holding))
-                batch, self._waiting = self._waiting[:count], self._waiting[count:]
+                batch = self._waiting[:count]
+                self._waiting = self._waiting[count:]
                 worker.holding |= {request.id: request for request in batch}
                 worker.call = worker.actor.exchange.remote(batch)
         busy = {worker.call: index for index, worker in enumerate(self._workers) if worker.call is not None}
@@ -87,7 +90,8 @@ class RayEngine(Engine):
         if worker.loading:
             worker.loading = False
             name, self.revision, self._share = result
-            self.name, self.capacity = f"{name} on ray", self._share * len(self._workers)
+            self.name = f"{name} on ray"
+            self.capacity = self._share * len(self._workers)
             return []
         self._losses = 0
         for reply in result:
@@ -95,13 +99,14 @@ class RayEngine(Engine):
         return list(result)
 
     def _replace(self, index: int, error: Exception) -> None:
-        lost, cause = self._workers[index], getattr(error, "cause", None)
+        lost = self._workers[index]
+        cause = getattr(error, "cause", None)
         self._losses += 1
         if self._losses > _LOSSES or (cause is not None and lost.loading):
             raise EngineError(
                 f'The Ray workers of model "{self.model.name}" failed: {cause or error}'
             ) from error
-        self._notify(f"A Ray worker was lost. Its {len(lost.holding)} requests will run again.")
+        self._progress.note(f"A Ray worker was lost. Its {len(lost.holding)} requests will run again.")
         ray.kill(lost.actor)
         self.submit(list(lost.holding.values()))
         self._workers[index] = self._start()
@@ -121,11 +126,31 @@ def _join(settings: Ray) -> None:
         except ConnectionError as error:
             raise EngineError(f"Cannot reach Ray at {settings.address}. Check address in [ray].") from error
         return
-    # A cluster of one machine stays on loopback. It gets no API server: even with reporting off, that
-    # process asks the cloud metadata addresses where it runs, and Ray has no setting to stop it.
+    _start_on_loopback()
+
+
+def _start_on_loopback() -> None:
+    """Start a cluster of one machine that contacts no other address.
+
+    Ray has no setting for this, so it is the one place that uses Ray's private names. The cluster gets no API
+    server: even with reporting off, that process asks the cloud metadata addresses where it runs.
+    """
+    try:
+        from ray._private import ray_constants
+        from ray._private.node import Node
+
+        was_enabled = ray_constants.ENABLE_RAY_CLUSTER
+        start_api_server = Node.start_api_server
+    except (ImportError, AttributeError) as error:
+        raise EngineError(
+            f"Ray {ray.__version__} cannot be held to loopback. Install the version that the extra "
+            '"ray" names, or start a cluster yourself and set address in [ray].'
+        ) from error
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    with (
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    Node.start_api_server = lambda *_, **__: None
+    try:
         ray.init("local", include_dashboard=False, log_to_driver=False)
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = was_enabled
+        Node.start_api_server = start_api_server

@@ -10,7 +10,7 @@ from typing import Any
 import openai
 
 from corpus.errors import EngineError
-from corpus.generators.engines.interface import Engine
+from corpus.generators.engines.engine import Engine
 from corpus.recipe import Model
 from corpus.records import Reply, Request
 

@@ -11,8 +11,7 @@ from multiprocessing import Pipe
 from typing import Any
 
 from corpus.errors import EngineError
-from corpus.generators.engines.interface import Engine
-from corpus.generators.engines.weights import resolve
+from corpus.generators.engines.engine import Engine, locate_weights
 from corpus.recipe import Model
 from corpus.records import Reply, Request
 
@@ -26,7 +25,8 @@ class VllmEngine(Engine):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        revision, self.revision = resolve(model)
+        weights = locate_weights(model)
+        self.revision = weights.recorded_revision
         self._pipe, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         # A command and not multiprocessing, which would run the user's unguarded script again in the child.
@@ -41,7 +41,7 @@ class VllmEngine(Engine):
         )
         theirs.close()
         try:
-            self._pipe.send(model.model_copy(update={"revision": revision}))
+            self._pipe.send(model.model_copy(update={"revision": weights.commit}))
             # Twice what vLLM runs at once, so that it never waits for us.
             self.capacity = 2 * self._receive()
         except BaseException:

@@ -9,8 +9,8 @@ from threading import Thread
 from typing import Any
 
 from corpus.errors import EngineError
+from corpus.generators.engines.chat_templates import check_kind, encode
 from corpus.generators.engines.vllm_process import VllmUnusableError
-from corpus.generators.engines.weights import check_kind, encode
 from corpus.recipe import Model
 from corpus.records import Reply, Request
 

@@ -8,13 +8,12 @@ import pyarrow as pa
 
 from corpus.errors import InputError
 from corpus.sources.batch import BadRow, Batch, column_name
+from corpus.sources.files.binary_tables import parquet_batches, workbook_batches
 from corpus.sources.files.decoding import File, extension, read_chunks
 from corpus.sources.files.delimited import delimited_batches
 from corpus.sources.files.documents import document_batches, line_batches
 from corpus.sources.files.finding import KINDS, find_files, kind_of
 from corpus.sources.files.json_rows import json_batches
-from corpus.sources.files.parquet import parquet_batches
-from corpus.sources.files.workbook import workbook_batches
 
 __all__ = ["File", "file_batches", "find_files", "read_table"]
 
@@ -40,7 +39,8 @@ def file_batches(files: list[File], name: str, kind: str | None = None) -> list[
             'plain, or as .gz, .bz2, .xz or .zst). Convert it, or name its kind, as in kind = "csv".'
         )
     if documents and tables:
-        table, document = next(iter(tables)), documents[0]
+        table = next(iter(tables))
+        document = documents[0]
         raise InputError(
             f"{name} holds both tables ({table.name}) and documents ({document.name}). "
             f'Choose with a pattern, as in path = "{Path(document.name).parent}/**/*{document.path.suffix}".'

@@ -20,7 +20,8 @@ def document_batches(files: Iterable[File], name: str) -> Iterator[Batch]:
 
 
 def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     try:
         for chunk in read_chunks(file):
             chunks.append(chunk)
@@ -29,7 +30,8 @@ def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:
                 return BadRow(1, "over 16 MiB. Cut it into smaller files", None, "too_large", file.name)
     except InputError as error:
         return BadRow(1, str(error).rstrip("."), file=file.name)
-    text, path = "".join(chunks).rstrip(), PurePosixPath(file.name)
+    text = "".join(chunks).rstrip()
+    path = PurePosixPath(file.name)
     title = _TITLE.search(text, 0, 10_000)
     topic = " ".join(html.unescape(title[1] or title[2]).split()) if title else ""
     return (

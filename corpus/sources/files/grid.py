@@ -29,14 +29,17 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[str]], expected: frozenset[str]) -> Header:
     """The row with the most expected names; without any, the first of the widest rows."""
     best = Header(0, 0, 0, [])
-    widest, after_gap = 0, True
+    widest = 0
+    after_gap = True
     for row, cells in enumerate(rows):
         names = [column_name(cell[:200]) for cell in cells]
-        width, known = sum(map(bool, names)), len(expected.intersection(names))
+        width = sum(map(bool, names))
+        known = len(expected.intersection(names))
         if known == 1 and width <= widest and not after_gap:
             known = 0  # a value that happens to be a column's name
         best = max(best, Header(known, width, row, names), key=lambda header: header.rank)
-        widest, after_gap = max(widest, width), not width
+        widest = max(widest, width)
+        after_gap = not width
     return best
 
 

@@ -1,0 +1,117 @@
+"""`audit`, `report` and `study`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from corpus.cli.output import Json, print_entries, print_json, say
+from corpus.cli.release_commands import ReleaseOrCatalog
+
+if TYPE_CHECKING:
+    from corpus.audit.findings import Audit, ProbeResult, Shortcuts
+
+app = typer.Typer()
+
+
+@app.command()
+def audit(
+    release: ReleaseOrCatalog = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Run the shortcut probe on raw_text instead.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Look for leaks, shortcuts and imbalance. Exits 1 on anything that `freeze` would refuse."""
+    from corpus.releases import auditing
+    from corpus.releases.verification import Violation
+
+    found = auditing.audit(release, raw=raw)
+    shortcuts = found["shortcuts"]
+    if as_json:
+        print_json(found)
+    else:
+        _print_balance(found)
+        _print_shortcuts(shortcuts)
+        for violation in found["violations"]:
+            say(Violation(**violation), "red")
+        if not found["violations"]:
+            say("Leaks: none. Every invariant holds.")
+    raise typer.Exit(1 if found["violations"] or not shortcuts["passed"] else 0)
+
+
+def _print_balance(found: "Audit") -> None:
+    titles = {
+        "classes": "split",
+        "languages": "language",
+        "lengths": "length in words",
+        "tracks": "test track",
+    }
+    for key, title in titles.items():
+        print_entries(found["balance"][key], f"By {title}")
+    print_entries(found["uneven_strata"], "More than 2 points from the requested shares")
+    print_entries(found["calibration"], "Human clusters in calibration")
+    print_entries(found["licenses"], "Licences")
+    late = [entry for entry in found["dates"] if entry["after_cutoff"]]
+    print_entries(late, f"Human sources with texts dated after {found['human_cutoff']}")
+    say("{incomplete:,} of {matched:,} matched groups are incomplete.\n".format(**found["groups"]))
+
+
+def _print_shortcuts(shortcuts: "Shortcuts") -> None:
+    from corpus.audit.shortcuts import unmatched_remark
+
+    print_entries(shortcuts["marks"], "Texts with a mark, as they arrived and in canonical form")
+    print_entries(shortcuts["openings"], "Shared openings")
+    pairs = [
+        {"classes": " / ".join(entry["classes"])} | _probe(entry) for entry in shortcuts["by_class_pair"]
+    ]
+    print_entries(pairs, f"Shortcut probe on {shortcuts['column']} (AUROC; 0.5 is chance)")
+    print_entries(
+        [{"source": entry["source"]} | _probe(entry) for entry in shortcuts["by_source"]], "human / raw_ai"
+    )
+    if probe := shortcuts["probe"]:
+        verdict = "passes" if shortcuts["passed"] else f"FAILS: its lower bound is over {shortcuts['limit']}"
+        say(
+            f"Shortcuts: the probe is at {probe['auroc']:.3f}, and {verdict}.",
+            None if shortcuts["passed"] else "red",
+        )
+    else:
+        say("Shortcuts: too few groups have both a human and a raw AI text for the probe to run.")
+    if shortcuts["unmatched"]:
+        say(unmatched_remark(shortcuts["unmatched"]), "yellow")
+
+
+def _probe(entry: "ProbeResult") -> dict[str, Any]:
+    features = ", ".join(f"{one['feature']} {one['auroc']:.2f}" for one in entry["features"][:4])
+    return {
+        "auroc": entry["auroc"],
+        "low": entry["low"],
+        "high": entry["high"],
+        "texts": entry["texts"],
+        "features at fault": features,
+    }
+
+
+@app.command()
+def report(out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html")) -> None:
+    """Write the audit, and more, as one HTML file."""
+    from corpus.reports.curator import write_report
+
+    say(f"Wrote {write_report(out)}.")
+
+
+@app.command()
+def study(
+    release: Annotated[str, typer.Argument(help="A release's name or folder.")],
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the random splits.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Show how much of a detector's score on a random split is leaks and shortcuts."""
+    from corpus.models.study import study as run
+
+    results = run(release, seed)
+    if as_json:
+        return print_json(results)
+    print_entries(results, "TF-IDF and logistic regression, human against AI origin")
+    say(
+        "low, high: 95% cluster bootstrap. recall, fpr: at a guaranteed 1%, if calibration has enough humans."
+    )
+    say("leaked: the share of test rows whose cluster is in train too.")

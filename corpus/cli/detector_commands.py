@@ -1,0 +1,156 @@
+"""Commands that train, export and run detectors."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corpus.cli.bars import is_first_process, progress_bars
+from corpus.cli.output import Json, print_json, print_table, say
+
+app = typer.Typer()
+
+Release = Annotated[str, typer.Argument(help="A release's folder or name.")]
+Folder = Annotated[Path, typer.Option(help="The folder to write.")]
+AiLabel = Annotated[str | None, typer.Option(help="The label that means AI in someone else's classifier.")]
+MODEL_HELP = (
+    "A trained or exported folder, a hub classifier, or gltr:LM, log-rank:LM, "
+    "fast-detectgpt:LM[,LM] or binoculars:LM,LM."
+)
+
+
+@app.command()
+def train(
+    release: Release,
+    out: Folder,
+    base: Annotated[str | None, typer.Option(help="An encoder or detector to start from, or tfidf.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="Published or tested settings, such as draftmark.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings, over the preset's.")] = None,
+    teacher: Annotated[str | None, typer.Option(help="A trained detector to distil.")] = None,
+    ai_label: AiLabel = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the order, the head and dropout.")] = None,
+    max_steps: Annotated[int | None, typer.Option(help="End the schedule after this many steps.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train or distil a detector on train, and select it on dev. Run it again to resume."""
+    from corpus import models
+
+    settings = models.load_config(
+        config, preset, base=base, teacher=teacher, ai_label=ai_label, seed=seed, max_steps=max_steps
+    )
+    with progress_bars() as progress:
+        manifest = models.train(release, settings, out, progress)
+    if not is_first_process():
+        return
+    if as_json:
+        return print_json(manifest.model_dump())
+    history = manifest.training["history"]
+    best = manifest.training["dev"]
+    rows = ([*result.values(), "kept" if result == best else ""] for result in history)
+    print_table([*best, ""], rows, "On dev")
+    say(f"Wrote {out}, from {manifest.training['train']['rows']:,} rows of train.")
+
+
+@app.command()
+def export(
+    model: Annotated[Path, typer.Argument(help="A folder that `corpus train` wrote.")],
+    out: Folder,
+    precision: Annotated[str, typer.Option(help="int8 (weights only), fp32, or int8-dynamic.")] = "int8",
+    max_megabytes: Annotated[float | None, typer.Option(min=0, help="The size limit; 160 for INT8.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a detector as ONNX, with its tokenizer and input rules, and check it against torch."""
+    from corpus import models
+
+    manifest = models.export(model, out, precision, max_megabytes)
+    if as_json:
+        return print_json(manifest.model_dump())
+    record = manifest.export
+    say(f"Wrote {out}: {record['bytes'] / 1e6:.1f} MB, with logits within {record['parity']:.2g} of torch's.")
+    if record["pruned"]:
+        say(f"To meet the size limit, the vocabulary was pruned to {record['vocabulary']:,} tokens.")
+
+
+@app.command()
+def score(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    release: Release,
+    out: Annotated[Path, typer.Option(help="The predictions: .parquet, .jsonl, .json or .csv.")],
+    split: Annotated[list[str] | None, typer.Option(help="Score only this split. Repeatable.")] = None,
+    ai_label: AiLabel = None,
+    as_json: Json = False,
+) -> None:
+    """Score every split but train."""
+    from corpus.models import scoring
+
+    with progress_bars() as progress:
+        table = scoring.score(model, release, out, split or scoring.SCORED_SPLITS, ai_label, progress)
+    rows = len(table)
+    invalid = table["score"].null_count
+    if as_json:
+        return print_json({"predictions": out, "rows": rows, "invalid": invalid})
+    say(f"Wrote {out}: {rows:,} rows" + (f", of which {invalid:,} could not be scored." if invalid else "."))
+
+
+@app.command()
+def stack(
+    release: Release,
+    members: Annotated[list[str], typer.Argument(help=f"Two or more. {MODEL_HELP}")],
+    out: Folder,
+    ai_label: AiLabel = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a logistic stack of detectors on dev. The result is a detector like any other."""
+    from corpus import models
+
+    with progress_bars() as progress:
+        manifest = models.fit_stack(release, members, out, ai_label, progress)
+    if as_json:
+        return print_json(manifest.model_dump())
+    say(f"Wrote {out}, fitted on {manifest.training['dev_rows']['rows']:,} rows of dev.")
+
+
+@app.command()
+def detect(
+    model: Annotated[str, typer.Argument(help="An export with a policy attached.")],
+    file: Annotated[Path, typer.Argument(help="A plain text, Markdown or HTML file; - for standard input.")],
+    policy: Annotated[Path | None, typer.Option(help="A policy file, in place of the attached one.")] = None,
+    encoding: Annotated[str, typer.Option(help="The file's encoding, if it has no BOM.")] = "utf-8",
+    ai_label: AiLabel = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether one text carries an AI-like signal."""
+    from corpus.models.verdicts import CAUTION, CalibratedDetector, decode_text
+
+    data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    text = decode_text(data, str(file), encoding)
+    detection = CalibratedDetector(model, policy, ai_label).detect(text)
+    if as_json:
+        return print_json(asdict(detection))
+    say(f"{detection.answer} ({detection.language}, {detection.words:,} words)", "bold")
+    say(f"{detection.scope} {CAUTION}")
+    for sentence in detection.marked or ():
+        say(f"  marked: {sentence}")
+
+
+@app.command()
+def measure(
+    artifact: Annotated[Path, typer.Argument(help="A folder that `corpus export` wrote.")],
+    runs: Annotated[int, typer.Option(min=1, help="Timed runs at each length.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """Measure an export's size, cold start, latency and peak memory on this machine."""
+    from corpus import models
+
+    found = models.measure_export(artifact, runs)
+    if as_json:
+        return print_json(asdict(found))
+    totals = [[found.megabytes, found.cold_start_seconds, found.peak_megabytes]]
+    print_table(["size MB", "cold start s", "peak memory MB"], totals, found.runtime)
+    print_table(
+        ["words", "p50 ms", "p95 ms"], [[row.words, row.p50_ms, row.p95_ms] for row in found.latencies]
+    )

@@ -1,0 +1,75 @@
+"""A recipe's generators and rewriters as writers, and where each may work."""
+
+from collections import defaultdict
+from functools import partial
+
+from corpus.gates.replies import check_reply
+from corpus.generators.drafts import DraftWriter
+from corpus.recipe import Recipe, Step
+from corpus.records import Row, digest
+from corpus.rewriters import make_rewriter
+from corpus.schema import RAW_AI
+from corpus.sources import model_family
+from corpus.sources.trimming import compile_patterns
+
+#: The keys of a step that decide where it applies, and not what it writes.
+_SELECTING = {"sources", "languages", "applies_to", "retries", "family"}
+
+
+class RecipeWriters:
+    """The writer of each step of a recipe. Making them checks the steps' methods and prompts."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.generators = [DraftWriter(step, recipe) for step in recipe.generators]
+        self.rewriters = [make_rewriter(step, recipe) for step in recipe.rewriters]
+        self.held_out = recipe.splits.hold_out.machines
+        #: By source: the gates, with that source's strip patterns.
+        self.gates = {
+            source.name: partial(check_reply, strip=compile_patterns(source.strip))
+            for source in recipe.sources
+        }
+        #: By step: every family that it would put in a row.
+        self.families: dict[str, set[str]] = {}
+        #: By step: a hash of all that decides what it writes.
+        self.settings: dict[str, str] = {}
+        for step in (*recipe.generators, *recipe.rewriters):
+            self.families[step.name] = {model_family(name, recipe) for name in step.model_names}
+            self.settings[step.name] = self._settings(step)
+        for rewriter in recipe.rewriters:
+            self.families[rewriter.name].add(rewriter.family_name)
+
+    def _settings(self, step: Step) -> str:
+        prompt_files = [self.recipe.folder / name for name in step.prompts if name.endswith(".toml")]
+        return digest(
+            step.model_dump(exclude=_SELECTING, exclude_defaults=True),
+            [self.recipe.model(name).identity for name in step.model_names],
+            [file.read_bytes().hex() for file in prompt_files],
+        )
+
+    def may_work(self, step: Step, row: Row) -> bool:
+        if step.sources and row["source"] not in step.sources:
+            return False
+        if step.languages and row["language"] not in step.languages:
+            return False
+        return row["split"] == "test" or self.held_out.isdisjoint(self.families[step.name])
+
+    def upstream(self) -> dict[str, set[str]]:
+        """For each model, the other models whose replies can give it more work."""
+        recipe = self.recipe
+        feeds = defaultdict[str, set[str]](set)
+        topic_writers = {source.topic_writer for source in recipe.sources if source.topic_writer}
+        for generator in recipe.generators:
+            feeds[generator.model] |= topic_writers
+        last_model = {step.name: step.model_names[-1:] for step in recipe.rewriters}
+        for step in recipe.rewriters:
+            before = set(last_model[step.after]) if step.after else set()
+            if RAW_AI in step.applies_to:
+                before.update(generator.model for generator in recipe.generators)
+            for name in step.model_names:
+                feeds[name] |= before
+                before = {name}
+        for _ in recipe.models:  # no chain is longer than this
+            for names in list(feeds.values()):
+                names.update(*[feeds[name] for name in names])
+        return {model.name: feeds[model.name] - {model.name} for model in recipe.models}

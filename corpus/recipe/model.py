@@ -1,0 +1,71 @@
+"""The `[[models]]` tables of a recipe."""
+
+import re
+from functools import cached_property
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from corpus.recipe.section import Name, Options, Section
+
+ENGINES = ("auto", "vllm", "server", "transformers")
+#: Engine options that change what a model writes. The others only change how fast.
+_DECISIVE_OPTIONS = (
+    "dtype",
+    "quantization",
+    "kv_cache_dtype",
+    "tokenizer",
+    "hf_overrides",
+    "extra_body",
+    "omit",
+)
+_KINDS = {"seq2seq": r"(\b|_|m|by)t5|bart|opus-mt|marian|pegasus", "base": r"gpt2|pythia|[-_](base|pt)$"}
+
+
+class Model(Section):
+    name: Name
+    model: Name
+    family: str | None = None
+    engine: str = "auto"
+    revision: str | None = None
+    kind: Literal["chat", "base", "seq2seq"] = "chat"
+    options: Options = Field(default_factory=dict)
+    url: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    concurrency: int = Field(default=64, gt=0)
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        """All about the model that affects a reply. Where and how fast it runs is left out."""
+        return [self.model, self.revision, self.kind, [self.options.get(key) for key in _DECISIVE_OPTIONS]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_from_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        name = str(given.get("model")).lower().rstrip("/").rpartition("/")[2]
+        return {"kind": next((kind for kind in _KINDS if re.search(_KINDS[kind], name)), "chat")} | given
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError('write a whole address, such as "http://127.0.0.1:8000/v1"')
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the recipe is published with each release: move the key to api_key_env")
+        return url
+
+    @model_validator(mode="after")
+    def _engine_fits(self) -> Self:
+        if self.engine not in ENGINES and ":" not in self.engine:
+            raise ValueError(f'engine is "{self.engine}". Use {", ".join(ENGINES)} or "file.py:Class"')
+        if self.engine == "server" and not self.url:
+            raise ValueError('a server needs an address, such as url = "http://127.0.0.1:8000/v1"')
+        if self.url and self.engine in ("vllm", "transformers"):
+            raise ValueError(f'{self.engine} runs the model here. Remove url, or set engine = "server"')
+        if self.kind == "seq2seq" and self.engine == "vllm":
+            raise ValueError('vLLM does not run seq2seq models. Set engine = "transformers"')
+        return self

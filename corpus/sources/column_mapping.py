@@ -1,0 +1,156 @@
+"""From a source's own columns, or a benchmark's, to the default ones."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.errors import InputError
+from corpus.recipe import Source
+from corpus.sources.batch import TEXT, BadRow, Batch, column_name, strings
+from corpus.sources.benchmarks import FORMATS, LabelError
+from corpus.sources.values import tidy
+
+DESCRIPTIVE = ("topic", "domain", "author", "document", "license", "url")
+LINEAGE = ("group", "parent", "provenance", "generator", "rewriter", "method")
+COLUMNS = ("text", "id", *DESCRIPTIVE, "date", *LINEAGE, "opening", "label", "split")
+
+_LOOKS_LIKE = {
+    "mage": {"text", "label", "src"},
+    "detectrl": {"text", "label", "llm_type"},
+    "coling": {"text", "label", "model", "sub_source"},
+    "pan": {"text", "label", "model", "genre"},
+    **{name: set(FORMATS[name].required) for name in ("raid", "detectrl-x", "m4", "hc3", "beemo")},
+}
+_AI_FLAG = re.compile(r"(is_?)?((ai|llm|machine)_)?generated|is_?(ai|llm|machine|human)|llm")
+_KEYWORDS = {"id", "label", "model", "attack", "src", "data_type", "llm_type", "adv_source_id"}
+_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|dev|valid(?:ation)?|val|test|extra)(?![a-z])")
+
+
+class Columns:
+    """What a source's `columns` and `format` ask of its tables."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._format = FORMATS[source.format] if source.format else None
+        self._required = self._format.required if self._format else ("text",)
+        self._fields = (*self._required, *self._format.optional, "split") if self._format else COLUMNS
+        if not self._format and source.role != "benchmark":
+            self._fields = tuple(field for field in COLUMNS if field not in ("label", "split"))
+        self._chosen = {column_name(field): column_name(name) for field, name in source.columns.items()}
+        if unknown := {field: name for field, name in self._chosen.items() if field not in self._fields}:
+            turned = [f'{name} = "{field}"' for field, name in unknown.items() if name in self._fields]
+            example = ", ".join(turned) or f'{self._required[0]} = "your column"'
+            raise InputError(
+                f'columns has the unknown key "{next(iter(unknown))}". Write our name first, as in '
+                f"columns = {{ {example} }}. The keys are {', '.join(self._fields)}."
+            )
+        self.expected = frozenset(self._chosen.get(field, field) for field in self._fields) - {""}
+
+    def check(self, names: list[str], file: str) -> None:
+        """Refuse a table that lacks a needed column, or whose AI text would pass for human."""
+        source = self._source
+        stated = "provenance" in (*names, *self._chosen)
+        if not (stated or source.format or source.provenance or source.role == "benchmark"):
+            _refuse_if_labelled(set(names), file)
+        for field in (*self._required, *(field for field, name in self._chosen.items() if name)):
+            if not self._name_in(names, field):
+                wanted = self._chosen.get(field, field)
+                others = [name for name in names if name not in self._fields] or ["..."]
+                guess = get_close_matches(wanted, others, 1) or [*_likely_texts(others), *others]
+                raise InputError(
+                    f'{file} has no column "{wanted}" (it has {", ".join(names[:40])[:600]}). '
+                    f'Set columns = {{ {field} = "{guess[0][:60]}" }}.'
+                )
+
+    def texts(self, batch: Batch) -> Batch:
+        """One row for each text, with those of COLUMNS that the input gives, as strings."""
+        given = {field: self._values(batch, field) for field in self._fields}
+        table = pa.table({field: values for field, values in given.items() if values is not None})
+        batch = self._imported(batch, given) if self._format else replace(batch, table=table)
+        if "split" in self._fields and "split" not in batch.table.column_names:
+            named = _SPLIT_IN_NAME.findall(PurePosixPath(batch.file).name.lower())
+            split = self._source.split or ("train" if self._source.dataset else next(iter(named), None))
+            splits = pa.repeat(pa.scalar(split, TEXT), len(batch.table))
+            batch = replace(batch, table=batch.table.append_column("split", splits))
+        return batch
+
+    def _name_in(self, names: list[str], field: str) -> str | None:
+        aliases = (self._format and self._format.aliases) or {}
+        options = [self._chosen[field]] if field in self._chosen else [field, *aliases.get(field, ())]
+        return next(
+            (name for name in options if name and (name in names or name.partition(".")[0] in names)), None
+        )
+
+    def _values(self, batch: Batch, field: str) -> pa.Array | None:
+        name = self._name_in(batch.table.column_names, field)
+        if name is None:
+            return pa.nulls(len(batch.table), TEXT) if field in self._required else None
+        try:
+            if name in batch.table.column_names:
+                return strings(batch.table[name])
+            outer, *keys = name.split(".")
+            return strings([_inside(value, keys) for value in strings(batch.table[outer]).to_pylist()])
+        except pa.ArrowException as error:
+            raise InputError(
+                f'The column "{name}" of {batch.file} holds no text ({error}). Choose another.'
+            ) from error
+
+    def _imported(self, batch: Batch, given: dict[str, pa.Array | None]) -> Batch:
+        assert self._format
+        for field in _KEYWORDS & {field for field, values in given.items() if values is not None}:
+            given[field] = tidy(given[field])
+        cells = [
+            [None] * len(batch.table) if values is None else values.to_pylist() for values in given.values()
+        ]
+        texts: list[dict[str, Any]] = []
+        lines = []
+        bad = list(batch.bad)
+        for line, *values in zip(batch.lines, *cells, strict=True):
+            row = dict(zip(given, values, strict=True))
+            try:
+                found = [text | {"split": row["split"]} for text in self._format.texts(row, self._source)]
+            except LabelError as error:
+                bad.append(BadRow(line, str(error), json.dumps(row, ensure_ascii=False), "bad_provenance"))
+                continue
+            texts += found
+            lines += [line] * len(found)
+        table = {name: strings([text.get(name) for text in texts]) for name in COLUMNS}
+        table = {name: values for name, values in table.items() if name == "text" or pc.count(values).as_py()}
+        return Batch(batch.file, pa.table(table), lines, bad)
+
+
+def _refuse_if_labelled(names: set[str], file: str) -> None:
+    otherwise = 'or provenance = "human" if people wrote all of it.'
+    for name, marks in _LOOKS_LIKE.items():
+        if marks <= names:
+            raise InputError(f'{file} has the columns of a benchmark. Set format = "{name}", {otherwise}')
+    for name in filter(_AI_FLAG.fullmatch, sorted(names)):
+        raise InputError(
+            f'The column "{name}" suggests that {file} holds AI text. Set columns = {{ provenance = "{name}" }} '
+            f'and classes = {{ <value> = "human", <value> = "raw_ai" }}, {otherwise}'
+        )
+
+
+def _likely_texts(names: Iterable[str]) -> list[str]:
+    return [name for name in names if re.search("text|body|content|essay|article|abstract", name)]
+
+
+def _inside(value: Any, keys: list[str]) -> Any:
+    try:
+        value = json.loads(value or "null")
+    except ValueError:
+        return None
+    for key in keys:
+        value = (
+            {column_name(name): item for name, item in value.items()}.get(key)
+            if isinstance(value, dict)
+            else None
+        )
+    return value

@@ -1,0 +1,1 @@
+"""Results as tables for the terminal, and as an HTML report."""

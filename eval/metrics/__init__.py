@@ -1,0 +1,1 @@
+"""The figures that an evaluation is made of."""

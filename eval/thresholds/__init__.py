@@ -1,0 +1,1 @@
+"""Policies, and calibrating one on human texts."""

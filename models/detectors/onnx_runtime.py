@@ -1,0 +1,68 @@
+"""Scoring with an export, on onnxruntime and without torch."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Final
+
+import pyarrow as pa
+
+from corpus.errors import require
+from corpus.models.detectors.detector import EncoderDetector
+from corpus.models.detectors.manifest import TOKENIZER, Inputs, Manifest
+from corpus.models.detectors.windows import (
+    CPU_PASS,
+    ONE_WINDOW_PASS,
+    Window,
+    Windower,
+    feed,
+    like_length,
+)
+
+GRAPH: Final = "model.onnx"
+DYNAMIC: Final = "int8-dynamic"
+
+
+class Graph:
+    def __init__(self, model: Path | bytes, inputs: Inputs, precision: str | None) -> None:
+        require("onnxruntime", "onnx", "Scoring with an export")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = pa.cpu_count()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # On a CPU the fused kernel is slower than the two that it replaces.
+        self.session = onnxruntime.InferenceSession(
+            model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
+        self.runtime = f"onnxruntime {onnxruntime.__version__} (cpu, {precision})"
+        self.pad_id = inputs.pad_id
+        # Activations are scaled by their pass's extremes, and a score must not depend on its neighbours.
+        self.pass_size = ONE_WINDOW_PASS if precision == DYNAMIC else CPU_PASS
+
+    def run_together(self, windows: Sequence[Window]) -> Any:
+        return self.session.run(None, feed(windows, self.pad_id))[0]
+
+    def run(self, windows: Sequence[Window]) -> list[Any]:
+        """Passes run side by side, which keeps every core busy through the parts that one thread does."""
+        plan = like_length(windows, self.pass_size)
+        pool = ThreadPoolExecutor(pa.cpu_count())
+        try:
+            results = list(pool.map(lambda places: self.run_together([windows[i] for i in places]), plan))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        rows = {
+            i: row
+            for places, found in zip(plan, results, strict=True)
+            for i, row in zip(places, found, strict=True)
+        }
+        return [rows[place] for place in range(len(windows))]
+
+
+def open_export(folder: Path, manifest: Manifest) -> EncoderDetector:
+    assert manifest.inputs is not None
+    graph = Graph(folder / GRAPH, manifest.inputs, manifest.precision)
+    windower = Windower.of((folder / TOKENIZER).read_text(encoding="utf-8"), manifest.inputs)
+    return EncoderDetector(manifest.model_hash, graph.runtime, manifest.labels, windower, graph.run)

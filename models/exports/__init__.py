@@ -1,0 +1,1 @@
+"""Exporting a trained detector as one ONNX graph."""

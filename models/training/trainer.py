@@ -1,0 +1,54 @@
+"""`corpus train`: from a release and settings to a detector of any trainable kind."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from corpus.errors import require
+from corpus.models.detectors.kinds import KINDS, function_at
+from corpus.models.detectors.manifest import Manifest, check_free
+from corpus.models.training.config import Config
+from corpus.models.training.examples import Rows, read_rows
+from corpus.progress import SILENT, Progress
+from corpus.releases import Release, open_release
+
+
+class TrainingRun(NamedTuple):
+    """All that the trainer of a kind is given."""
+
+    release: Release
+    train: Rows
+    dev: Rows
+    config: Config
+    out: Path
+    #: How the detector was made, for its manifest. The trainer adds to it.
+    record: dict[str, Any]
+    progress: Progress
+
+
+def train(
+    release: str | Path | Release, config: Config, out: str | Path, progress: Progress = SILENT
+) -> Manifest:
+    """Train on `train`, select on `dev`, and write the detector to `out`. An interrupted run resumes."""
+    release = open_release(release)
+    out = Path(out)
+    check_free(out)
+    if config.kind == "encoder":
+        require("accelerate", "train", "Training an encoder")
+    rows = read_rows(release, "train", config)
+    dev = read_rows(release, "dev", config)
+    record = describe(release) | {"config": config.model_dump(mode="json"), "train": rows.counts}
+    trainer = function_at(str(KINDS[config.kind].trainer))
+    manifest: Manifest = trainer(TrainingRun(release, rows, dev, config, out, record, progress))
+    return manifest
+
+
+def describe(release: Release) -> dict[str, Any]:
+    """What a detector was made from, and with."""
+    packages = ("provenance-corpus", "torch", "transformers", "tokenizers", "scikit-learn")
+    return {
+        "release": release.name,
+        "release_sha256": release.sha256,
+        "recipe": release.manifest.get("recipe"),
+        "packages": {name: version(name) for name in packages},
+    }
