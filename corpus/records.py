@@ -76,11 +76,15 @@ class Request:
     sampling: Mapping[str, float]
     max_tokens: int
     seed: int
+    system: str | None = None  # a system prompt, for chat models
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        turns = [*(turn for example in self.examples for turn in example), self.prompt]
-        return [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
+        messages = [{"role": "system", "content": self.system}] if self.system else []
+        for prompt, reply in self.examples:
+            messages.append({"role": "user", "content": prompt})
+            messages.append({"role": "assistant", "content": reply})
+        return [*messages, {"role": "user", "content": self.prompt}]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +98,12 @@ class Reply:
     completion_tokens: int = 0
     revision: str | None = None
     created_at: float = 0.0  # seconds since 1970; the journal sets it
+    #: How many of the completion tokens were reasoning, which is no part of `text`.
+    reasoning_tokens: int = 0
+    #: The settings that the engine really sent, as JSON, where they differ from the request's.
+    sent: str | None = None
+    #: What the call cost, where that is known.
+    dollars: float | None = None
 
 
 def rejected(rows: pa.Table, reason: str, **columns: Any) -> pa.Table:

@@ -42,6 +42,9 @@ LABELS: Final = {
     "mage": (0, 1, 1, 1),
 }
 
+#: Above this total edit ratio, a label that asks for a text's origin no longer calls an edited text human.
+MAX_HUMAN_EDIT_RATIO: Final = 0.35
+
 
 class TextColumn(NamedTuple):
     """A column of the catalog's `texts` view, and of a release's files.
@@ -95,4 +98,9 @@ TEXT_COLUMNS: Final = (
     TextColumn("benchmark_split"),
     TextColumn("split", inherited=True),
     TextColumn("track"),
+    TextColumn("prompt_style", inherited=True),
+    TextColumn("cut", inherited=True),  # the ends that the text lacks: start, end or both
+    TextColumn("edit_scope"),  # what a model was given at a time: the text, or sentences
+    TextColumn("total_edit_ratio", "DOUBLE"),
+    TextColumn("own_columns", inherited=True),  # JSON; see corpus.own_columns
 )

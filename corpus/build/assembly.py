@@ -13,6 +13,7 @@ from corpus.catalog.journal import Journal
 from corpus.catalog.writing import Snapshot
 from corpus.columns import Mask, among, mask, pick, to_table, with_columns
 from corpus.gates.sieve import Sieve, descend
+from corpus.labels import total_edit_ratios
 from corpus.plan.scheduler import Scheduler
 from corpus.recipe import Recipe
 from corpus.records import REJECTIONS, SPANS, TEXTS, Row
@@ -80,6 +81,7 @@ class Assembly:
         retired = np.pad(self.retired(), (0, new.sum())) & ~planned
         live = sieve.keep & ~retired
         edits = _align(sieve, live) if final else SPANS.empty_table()
+        sieve.update(total_edit_ratio=pa.array(total_edit_ratios(sieve.rows), from_pandas=True))
         rejections, uses = self._accounts(sieve, live, scheduler, journal if final else None)
         tables = {
             "texts": with_columns(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from corpus.build import checks
 from corpus.build.assembly import Assembly
-from corpus.build.generating import LiveCatalogWriter, generate
+from corpus.build.generating import generate
 from corpus.build.history import read_history
 from corpus.build.intake import Exclusions, take_in
+from corpus.build.live_catalog import LiveCatalogWriter
 from corpus.build.summary import Summary, summarise
 from corpus.catalog import connect, writing
 from corpus.catalog.connection import exclusive
@@ -56,9 +57,11 @@ def _build(recipe: Recipe, dry_run: bool, progress: Progress) -> Summary:
     scheduler = Scheduler(jobs, writers, journal, assembly.frozen_generated())
     stored = set(journal.replies)
     if dry_run:
-        pending = estimate(scheduler.unfinished())
+        pending = estimate(scheduler.unfinished(), recipe, journal)
         snapshot = assembly.snapshot(scheduler, journal, final=False)
-        return summarise(snapshot, recipe, dry_run=True, requests=0, tokens=0, pending=pending)
+        return summarise(
+            snapshot, recipe, dry_run=True, made=[], pending=pending, samples=scheduler.sample_requests()
+        )
 
     journal.start()
     if scheduler.next_model():
@@ -80,5 +83,4 @@ def _build(recipe: Recipe, dry_run: bool, progress: Progress) -> Summary:
         writing.copy_journal(connection, journal, 0, journal.size)
         writing.set_progress(connection, "complete", scheduler.planned, scheduler.results.finished)
     made = [reply for request, reply in journal.replies.items() if request not in stored]
-    tokens = sum(reply.prompt_tokens + reply.completion_tokens for reply in made)
-    return summarise(snapshot, recipe, dry_run=False, requests=len(made), tokens=tokens, pending=[])
+    return summarise(snapshot, recipe, dry_run=False, made=made, pending=[], samples={})

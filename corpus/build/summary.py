@@ -1,5 +1,6 @@
 """What a build did, or in a dry run would do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from corpus.catalog import counts
 from corpus.catalog.writing import Snapshot
 from corpus.columns import mask
 from corpus.recipe import Recipe
+from corpus.records import Reply, Request
 from corpus.splits.assignment import uneven_strata
 
 Entries = list[dict[str, Any]]
@@ -20,6 +22,8 @@ class Summary:
     tokens: int
     #: In a dry run, the estimated work of each generator and rewriter.
     pending: Entries
+    #: In a dry run, a few of the prompts that would be sent.
+    samples: Entries
     texts: Entries
     groups: dict[str, int]
     rejections: Entries
@@ -27,7 +31,16 @@ class Summary:
     uneven_strata: Entries
 
 
-def summarise(snapshot: Snapshot, recipe: Recipe, **work: Any) -> Summary:
+def summarise(
+    snapshot: Snapshot,
+    recipe: Recipe,
+    *,
+    dry_run: bool,
+    made: Sequence[Reply],
+    pending: Entries,
+    samples: dict[str, list[Request]],
+) -> Summary:
+    """`made` holds the replies that this run got."""
     texts = snapshot.tables["texts"].drop_columns(["text", "raw_text"])
     texts = texts.filter(mask(texts["kept"]) & ~mask(texts["retired"]))
     with counts.counting(texts=texts, rejections=snapshot.tables["rejections"]) as count:
@@ -37,5 +50,13 @@ def summarise(snapshot: Snapshot, recipe: Recipe, **work: Any) -> Summary:
             rejections=count("rejections"),
             calibration=counts.calibration(count),
             uneven_strata=uneven_strata(texts, recipe),
-            **work,
+            dry_run=dry_run,
+            requests=len(made),
+            tokens=sum(reply.prompt_tokens + reply.completion_tokens for reply in made),
+            pending=pending,
+            samples=[
+                {"step": step, "system": request.system, "prompt": request.prompt}
+                for step, requests in samples.items()
+                for request in requests
+            ],
         )

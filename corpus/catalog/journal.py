@@ -130,6 +130,9 @@ class Journal:
             record["completion_tokens"],
             record["revision"],
             record["created_at"],
+            record.get("reasoning_tokens") or 0,
+            record.get("sent"),
+            record.get("dollars"),
         )
         if record["finish_reason"] == "prompt_too_long":
             self._failed_under[request] = record["setup"]

@@ -5,18 +5,22 @@ SELECT * EXCLUDE (retired) REPLACE (coalesce(raw_text, text) AS raw_text) FROM s
 
 CREATE OR REPLACE VIEW requests AS
 SELECT r.id, u.text_id, model, revision, engine, prompt, examples, sampling, seed, reply, finish_reason,
-    prompt_tokens, completion_tokens, seconds, make_timestamp((created_at * 1e6)::BIGINT) AS created_at, group_id
+    prompt_tokens, completion_tokens, seconds, make_timestamp((created_at * 1e6)::BIGINT) AS created_at, group_id,
+    system, sent, reasoning_tokens, dollars
 FROM store.replies r LEFT JOIN store.request_uses u ON u.request_id = r.id
 WHERE (r.id, r.created_at) IN (SELECT (id, max(created_at)) FROM store.replies GROUP BY id);
 
 CREATE OR REPLACE VIEW labels AS
 SELECT id,
-    (provenance IN ('raw_ai', 'rewritten_ai'))::TINYINT AS origin,
+    CASE
+        WHEN provenance = 'ai_edited_human' AND NOT coalesce(total_edit_ratio <= 0.35, false) THEN NULL
+        ELSE provenance IN ('raw_ai', 'rewritten_ai')
+    END::TINYINT AS origin,
     (provenance <> 'human')::TINYINT AS any_ai,
-    origin + any_ai AS ternary,
+    (provenance IN ('raw_ai', 'rewritten_ai'))::TINYINT + any_ai AS ternary,
     origin AS raid,
     any_ai AS mage
-FROM texts;
+FROM store.texts WHERE NOT retired;
 
 CREATE OR REPLACE VIEW rejections AS SELECT * FROM store.rejections;
 CREATE OR REPLACE VIEW near_duplicates AS SELECT * FROM store.near_duplicates;

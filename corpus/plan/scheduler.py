@@ -144,6 +144,15 @@ class Scheduler:
         done = {*results.uses, *results.frozen, *(rejection["id"] for rejection in results.rejections)}
         return [job for job in self.jobs if job.ids[-1] not in done]
 
+    def sample_requests(self, count: int = 2) -> dict[str, list[Request]]:
+        """A few unanswered requests of each step that can begin."""
+        for model in list(self._queues):
+            self._prepare(model, _READY)
+        by_step = defaultdict(list)
+        for _, pending in sorted(self._pending.items()):
+            by_step[pending.waiting[0].job.writer.step.name].append(pending.request)
+        return {step: requests[:count] for step, requests in sorted(by_step.items())}
+
     def _is_in_pilot(self, job: Job) -> bool:
         return job.key in self._pilots and job.key in self._pilots[job.key].members
 
@@ -247,4 +256,8 @@ class Scheduler:
             "completion_tokens": reply.completion_tokens,
             "created_at": time.time(),
             "seconds": seconds,
+            "system": request.system,
+            "sent": reply.sent,
+            "reasoning_tokens": reply.reasoning_tokens,
+            "dollars": reply.dollars,
         }

@@ -45,6 +45,7 @@ class HoldOut(Section):
     sources: OneOrMore[str] = ()
     generators: OneOrMore[str] = ()
     rewriters: OneOrMore[str] = ()
+    styles: OneOrMore[str] = ()
 
     @property
     def machines(self) -> frozenset[str]:
@@ -63,6 +64,13 @@ class Splits(Shares):
         return given
 
 
+class Card(Section):
+    """What the curator adds to each release's data set card."""
+
+    description: str | None = None
+    citation: str | None = None
+
+
 class Recipe(Section):
     seed: int = 0
     text: Text = Text()
@@ -76,6 +84,9 @@ class Recipe(Section):
     similarity: Similarity = Similarity()
     exclude: OneOrMore[str | Source] = ()
     ray: Ray | None = None
+    #: The most dollars that all of the project's requests may cost together.
+    budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    card: Card = Card()
     #: What paths are relative to. It is no key of the file, and reaches no manifest.
     folder: Path = Field(default=Path(), exclude=True)
 
@@ -84,6 +95,11 @@ class Recipe(Section):
 
     def source(self, name: str) -> Source:
         return next(source for source in self.sources if source.name == name)
+
+    def word_limits(self, source: str) -> tuple[int, int]:
+        """The fewest and the most words of a text of this source."""
+        own = self.source(source)
+        return own.min_words or self.text.min_words, own.max_words or self.text.max_words
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

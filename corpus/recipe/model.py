@@ -34,6 +34,8 @@ class Model(Section):
     url: str | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     concurrency: int = Field(default=64, gt=0)
+    #: Its share of the work where a plan picks among several generators or rewriters.
+    weight: float = Field(default=1.0, gt=0, allow_inf_nan=False)
 
     @cached_property
     def identity(self) -> list[Any]:

@@ -53,6 +53,11 @@ class Source(Section):
     strip: OneOrMore[str] = ()
 
     generate: bool = True
+    drafts: int | None = Field(default=None, ge=0)
+    min_words: int | None = Field(default=None, ge=1)
+    max_words: int | None = Field(default=None, ge=1)
+    keep: OneOrMore[str] = ()
+    credit_authors: bool = False
     topic_writer: str | None = None
     shares: Shares | None = None
     link: OneOrMore[Literal["topic", "url"]] = ()

@@ -18,7 +18,7 @@ from corpus.schema import LABELS, SPLITS
 if TYPE_CHECKING:
     from corpus.audit.findings import Audit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 RELEASES = "releases"
 #: The columns of a split's file.

@@ -11,15 +11,12 @@ from corpus.audit import audit_rows
 from corpus.audit.findings import ProbeResult
 from corpus.catalog import connect, fetching, writing
 from corpus.catalog.connection import exclusive
-from corpus.catalog.journal import Journal
 from corpus.columns import among
 from corpus.errors import CheckError, InputError
 from corpus.progress import SILENT, Progress
-from corpus.recipe import load_recipe
-from corpus.recipe.loading import RECIPE_FILE
 from corpus.records import SPANS
 from corpus.releases import sealing
-from corpus.releases.evidence import Evidence, from_catalog, select
+from corpus.releases.evidence import from_catalog, select
 from corpus.releases.folder import (
     FORMAT_VERSION,
     RELEASES,
@@ -28,7 +25,7 @@ from corpus.releases.folder import (
     ReleaseManifest,
     open_release,
 )
-from corpus.releases.registry import FROZEN_NOTE, adopt_releases
+from corpus.releases.registry import adopt_releases, check_current, record_release
 from corpus.releases.verification import verify
 from corpus.releases.withholding import SEALED, withhold
 from corpus.schema import SPLITS
@@ -65,24 +62,19 @@ def freeze(
     with exclusive(folder):
         adopt_releases(folder, progress)
         with sealing.staged(folder / RELEASES / name) as draft:
-            written, rows = _write(draft, name, folder, options, progress)
+            written = _write(draft, name, folder, options, progress)
             # The check reads the files back, and would otherwise hold every text a second time.
             pa.default_memory_pool().release_unused()
             if violations := verify(written).violations:
                 raise CheckError(
                     "\n".join(["Nothing was frozen: the rows fail `corpus verify`.", *map(str, violations)])
                 )
-            Journal(folder).note(FROZEN_NOTE, True)
         release = open_release(folder / RELEASES / name)
-        with connect(folder, write=True, progress=progress) as connection, writing.transaction(connection):
-            writing.record_release(connection, release.sha256, release.manifest, rows)
+        record_release(release, folder, progress)
     return release
 
 
-def _write(
-    draft: Path, name: str, folder: Path, options: FreezeOptions, progress: Progress
-) -> tuple[Release, pa.Table]:
-    """The release, and its rows without their text."""
+def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progress: Progress) -> Release:
     with connect(folder, progress=progress) as connection:
         earlier = [{key: entry[key] for key in ("name", "sha256")} for entry in fetching.releases(connection)]
         spans = fetching.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(
@@ -91,7 +83,7 @@ def _write(
     if name in (entry["name"] for entry in earlier):
         raise InputError(f"The catalog already has a release named {name}. Choose another name.")
     evidence = from_catalog(folder, progress=progress)
-    _check_current(evidence, folder)
+    check_current(evidence, folder)
     had = evidence.rows["split"].unique().to_pylist()
     evidence = select(
         evidence, complete_groups=options["complete_groups"], barred_terms=options["exclude_licenses"]
@@ -125,21 +117,7 @@ def _write(
         "audit": audit,
         "files": {},
     }
-    return sealing.seal(draft, manifest), rows.drop_columns(["text", "raw_text"])
-
-
-def _check_current(evidence: Evidence, folder: Path) -> None:
-    if (folder / RECIPE_FILE).exists():
-        now = load_recipe(folder)
-        built = evidence.recipe
-        # How and where models run changes no row.
-        same = {
-            "folder": True,
-            "ray": True,
-            "models": {"__all__": {"engine", "url", "api_key_env", "concurrency"}},
-        }
-        if now.model_dump(mode="json", exclude=same) != built.model_dump(mode="json", exclude=same):  # type: ignore[arg-type]
-            raise InputError(f"{RECIPE_FILE} has changed since the last build. Run `corpus build` first.")
+    return sealing.seal(draft, manifest)
 
 
 def _shortcut_message(probe: ProbeResult) -> str:

@@ -14,16 +14,12 @@ import pyarrow.parquet as pq
 from corpus.columns import conform, with_columns
 from corpus.errors import InputError
 from corpus.files import file_sha256, new_folder
+from corpus.labels import label_columns
 from corpus.releases.card import card, croissant
 from corpus.releases.folder import MANIFEST, ROWS, Release, ReleaseManifest
-from corpus.schema import LABELS, PROVENANCES, SPLITS
+from corpus.schema import SPLITS
 
 _GROUP_ROWS = 20_000
-
-
-def label_columns(provenance: pa.ChunkedArray) -> dict[str, pa.ChunkedArray]:
-    classes = pc.index_in(provenance, value_set=pa.array(PROVENANCES))
-    return {policy: pa.array(labels, pa.int8()).take(classes) for policy, labels in LABELS.items()}
 
 
 def staged(target: Path) -> AbstractContextManager[Path]:
@@ -41,7 +37,7 @@ def write_rows(folder: Path, rows: pa.Table) -> None:
             for start in range(0, len(rows), 4 * _GROUP_ROWS):
                 part = rows.slice(start, 4 * _GROUP_ROWS)
                 if part := part.filter(pc.equal(part["split"], split)):
-                    labelled = with_columns(part, **label_columns(part["provenance"]))
+                    labelled = with_columns(part, **label_columns(part))
                     writer.write_table(conform(labelled, ROWS), _GROUP_ROWS)
 
 

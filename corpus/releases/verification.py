@@ -12,9 +12,9 @@ from corpus.catalog import connect, fetching
 from corpus.catalog.invariants import failed_checks
 from corpus.columns import among, mask, positions
 from corpus.gates.sieve import descend
+from corpus.labels import class_labels, label_columns
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.folder import Release, open_release
-from corpus.releases.sealing import label_columns
 from corpus.schema import LABELS, SPLITS
 from corpus.splits.holdouts import of_held_out_machine, of_held_out_source
 from corpus.splits.leaks import leaks
@@ -117,12 +117,14 @@ def _uncounted(evidence: Evidence) -> Iterator[Violation]:
 
 def _misfiled(release: Release) -> Iterator[Violation]:
     for split in SPLITS:
-        rows = release.read_unchecked(split, ["id", "split", "provenance", *LABELS])
+        rows = release.read_unchecked(split, ["id", "split", "provenance", "total_edit_ratio", *LABELS])
         if ids := rows["id"].filter(~among(rows["split"], [split])).to_pylist():
             yield Violation(1, f"a row of another split is in {split}.parquet", ids)
+        by_class_alone = release.manifest["format_version"] == 1
+        expected = class_labels(rows["provenance"]) if by_class_alone else label_columns(rows)
         differs = [
             mask(pc.not_equal(pc.fill_null(rows[name], -1), pc.fill_null(values, -1)))
-            for name, values in label_columns(rows["provenance"]).items()
+            for name, values in expected.items()
         ]
         if ids := rows["id"].filter(np.any(differs, axis=0)).to_pylist():
             yield Violation(3, "a label does not follow from the provenance", ids)

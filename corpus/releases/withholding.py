@@ -18,10 +18,11 @@ from corpus.columns import mask, positions, with_columns
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
 from corpus.gates.sieve import depths, descend
+from corpus.labels import total_edit_ratios
 from corpus.recipe import Recipe, load_recipe
 from corpus.releases import sealing
 from corpus.releases.evidence import LEDGER, from_release
-from corpus.releases.folder import Release, open_release
+from corpus.releases.folder import FORMAT_VERSION, Release, open_release
 from corpus.releases.verification import verify
 from corpus.sources import read_source
 
@@ -69,7 +70,9 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
             shutil.copyfile(release.path / file, draft / file)
         sealing.write_rows(draft, rows)
         written = sealing.seal(
-            draft, release.manifest | {"text_withheld": False, "filled_from": release.sha256}
+            draft,
+            release.manifest
+            | {"format_version": FORMAT_VERSION, "text_withheld": False, "filled_from": release.sha256},
         )
         if violations := verify(written).violations:
             raise CheckError("\n".join(["Nothing was written: the filled rows fail.", *map(str, violations)]))
@@ -104,4 +107,5 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
             texts[index] = raws[index] = _toggle(
                 sealed[ids[index]], ids[index], texts[parents[index]]
             ).decode()
-    return with_columns(rows, text=texts, raw_text=raws)
+    totals = pa.array(total_edit_ratios(rows), from_pandas=True)
+    return with_columns(rows, text=texts, raw_text=raws, total_edit_ratio=totals)

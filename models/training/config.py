@@ -10,6 +10,7 @@ from corpus.models.detectors.kinds import KINDS
 from corpus.models.detectors.manifest import Head
 from corpus.recipe.loading import read_toml, validate
 from corpus.recipe.section import Name, Section, Share
+from corpus.schema import MAX_HUMAN_EDIT_RATIO
 
 PRESETS: Final = Path(__file__).parent / "presets"
 
@@ -52,7 +53,7 @@ class Config(Section):
     seed: int = Field(default=0, ge=0)
 
     labels: Literal["origin", "any_ai", "ternary"] = "origin"
-    max_edit_ratio: Share = 0.35
+    max_edit_ratio: Share = MAX_HUMAN_EDIT_RATIO
     sampling: Literal["groups", "texts"] = "groups"
     cohorts: tuple[Cohort, ...] = ()
 

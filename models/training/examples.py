@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.metrics import roc_auc_score
 
-from corpus.columns import Floats, Integers, among, codes, mask, pick, positions
+from corpus.columns import Floats, Integers, codes, pick, positions
 from corpus.errors import InputError
+from corpus.labels import total_edit_ratios
 from corpus.models.detectors.detector import class_names
 from corpus.models.training.config import Cohort, Config
 from corpus.records import digest
@@ -58,7 +59,7 @@ def read_rows(release: Release, split: Literal["train", "dev"], config: Config) 
     usable = (kinds >= 0) & np.asarray(pc.greater(table["words"], 0).fill_null(True))
     if policy[PROVENANCES.index(AI_EDITED_HUMAN)] == 0:
         edited = kinds == PROVENANCES.index(AI_EDITED_HUMAN)
-        usable &= ~edited | (_edits_since_original(table) <= config.max_edit_ratio)
+        usable &= ~edited | (total_edit_ratios(table) <= config.max_edit_ratio)
     cohorts = _cohorts(table, config.cohorts)
     weights = np.array([*(cohort.weight for cohort in config.cohorts), 1.0])[cohorts]
     usable &= weights > 0
@@ -69,20 +70,6 @@ def read_rows(release: Release, split: Literal["train", "dev"], config: Config) 
     labels = np.array(policy)[kinds[usable]]
     _check_classes(labels, release, split, config)
     return Rows(table.filter(usable), labels, weights[usable], counts)
-
-
-def _edits_since_original(table: pa.Table) -> Floats:
-    """Edit ratios summed up the chain, since many light edits make a heavy one. NaN where one is unknown."""
-    parents = positions(table["parent_id"], table["id"])
-    edited = among(table["provenance"], [AI_EDITED_HUMAN])
-    by_rule = mask(table["perturbed"]) & (parents >= 0)
-    own = np.where(edited & ~by_rule, np.asarray(table["edit_ratio"].fill_null(np.nan)), 0.0)
-    total = own.copy()
-    above = parents.copy()
-    while (climbing := above >= 0).any():
-        total[climbing] += own[above[climbing]]
-        above[climbing] = parents[above[climbing]]
-    return total
 
 
 def _cohorts(table: pa.Table, cohorts: tuple[Cohort, ...]) -> Integers:

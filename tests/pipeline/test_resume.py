@@ -10,7 +10,7 @@ import duckdb
 import pytest
 from project import Project
 
-from corpus.build import Progress, generating
+from corpus.build import Progress, live_catalog
 from corpus.catalog.connection import exclusive
 from corpus.errors import StorageError
 
@@ -116,7 +116,7 @@ def test_an_open_notebook_is_named_and_stops_no_generation(project, read_only):
 
 
 def test_analysts_see_progress_while_a_build_runs(project, monkeypatch):
-    monkeypatch.setattr(generating, "INTERVAL_SECONDS", 0.3)
+    monkeypatch.setattr(live_catalog, "INTERVAL_SECONDS", 0.3)
     building = Thread(target=project.source("news").four_classes(capacity=4, delay=0.04).build)
     building.start()
     wait_for((project.folder / "catalog.duckdb").exists)
