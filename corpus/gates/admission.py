@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Mask, among, mask, pick, positions, to_table, with_columns
+from corpus.errors import InputError
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
@@ -14,30 +15,47 @@ from corpus.gates.sieve import Sieve, depths
 from corpus.recipe import Recipe, Source
 from corpus.records import TEXTS
 from corpus.schema import HUMAN
+from corpus.sources.contacts import mask_column
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 
 def admit(rows: pa.Table, source: Source, recipe: Recipe) -> Sieve:
     """`rows` as `read_source` gives them, with `text`, its checksum, language and length filled in."""
+    min_words, max_words = _word_limits(source, recipe)
     as_received = mask(rows["benchmark"]) | mask(rows["perturbed"])
     received = rows["text"]
     sieve = Sieve(with_columns(rows, text=canonical_array(received, source.markup)))
     machine = ~as_received & ~among(rows["provenance"], [HUMAN])
     if machine.any():
         _clean_machine_text(sieve, received, machine, source.markup)
+    if source.mask_contacts:  # markup or an invisible character may have hidden one until now
+        sieve.update(text=mask_column(sieve.rows["text"]))
     sieve.rows = measured(sieve.rows)
     if as_received.any():
         text = pc.if_else(pa.array(as_received), sieve.rows["raw_text"], sieve.rows["text"])
+        if source.mask_contacts:
+            text = mask_column(text)
         sieve.update(text=text, chars=pc.utf8_length(text))
-    _cut_long_documents(sieve, as_received | machine, recipe.text.max_words)
+    _cut_long_documents(sieve, as_received | machine, max_words)
     gated = ~mask(sieve.rows["benchmark"])
     sieve.reject(gated & among(sieve.rows["chars"], [0]), "empty")
     detail = pc.binary_join_element_wise(sieve.rows["words"].cast(pa.string()), "words", " ")
     # Some perturbations undo the word count. Their parent has met the limit for them.
     gated &= ~(mask(sieve.rows["perturbed"]) & (sieve.parents >= 0))
-    sieve.reject(gated & (_lengths(sieve.rows) < recipe.text.min_words), "too_short", detail=detail)
+    sieve.reject(gated & (_lengths(sieve.rows) < min_words), "too_short", detail=detail)
     sieve.update(text_sha256=checksums(sieve.rows["text"]))
     return sieve
+
+
+def _word_limits(source: Source, recipe: Recipe) -> tuple[int, int]:
+    """The source need not be one of the recipe's."""
+    min_words, max_words = recipe.model_copy(update={"sources": (source,)}).word_limits(source.name)
+    if min_words > max_words:
+        raise InputError(
+            f'source "{source.name}": min_words is {min_words}, above max_words ({max_words}). '
+            "Set both in the source."
+        )
+    return min_words, max_words
 
 
 def measured(rows: pa.Table) -> pa.Table:

@@ -51,6 +51,7 @@ class Source(Section):
     limit: int | None = Field(default=None, gt=0)
     where: str | None = None
     strip: OneOrMore[str] = ()
+    mask_contacts: bool = False
 
     generate: bool = True
     drafts: int | None = Field(default=None, ge=0)
@@ -86,8 +87,11 @@ class Source(Section):
         for key, origins in _NEEDS.items():
             if getattr(self, key) and not any(getattr(self, origin) for origin in origins):
                 raise ValueError(f"{key} applies only with {' or '.join(origins)}. Remove it")
-        if self.role == "benchmark" and self.strip:
-            raise ValueError('role = "benchmark" keeps every text as received. Remove strip')
+        for key in ("strip", "mask_contacts"):
+            if self.role == "benchmark" and getattr(self, key):
+                raise ValueError(f'role = "benchmark" keeps every text as received. Remove {key}')
+        if self.min_words and self.max_words and self.min_words > self.max_words:
+            raise ValueError(f"min_words is {self.min_words}, above max_words ({self.max_words}). Lower it")
         if self.format == "detectrl-x" and self.classes.get("llm_refined_text") in ("human", "raw_ai"):
             raise ValueError('a refined text is "ai_edited_human" or "rewritten_ai". Change classes')
         return self

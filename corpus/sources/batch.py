@@ -46,7 +46,9 @@ class Batch:
 @lru_cache(maxsize=4096)
 def column_name(name: object) -> str:
     """`" Source ID"` is `source_id`."""
-    name = "_".join(unicodedata.normalize("NFKC", str(name)).replace("\ufeff", "").lower().split())
+    name = "_".join(
+        unicodedata.normalize("NFKC", whole_characters(str(name))).replace("\ufeff", "").lower().split()
+    )
     return "license" if name == "licence" else name
 
 
@@ -119,8 +121,16 @@ def strings(values: Sequence[Any] | pa.Array | pa.ChunkedArray) -> pa.Array:
         values = values.to_pylist()
     try:
         return pa.array(values, TEXT)
-    except (pa.ArrowTypeError, pa.ArrowInvalid):
-        return pa.array([as_text(value) for value in values], TEXT)
+    except (pa.ArrowTypeError, pa.ArrowInvalid, UnicodeEncodeError):
+        texts = map(as_text, values)
+        return pa.array([text and whole_characters(text) for text in texts], TEXT)
+
+
+def whole_characters(text: str) -> str:
+    """With the two halves of an emoji joined, and without a half that stands alone."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
 
 
 def as_text(value: Any) -> str | None:

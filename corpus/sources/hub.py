@@ -24,7 +24,7 @@ def pinned_revision(source: Source, folder: Path) -> str | None:
     name = str(source.dataset)
     if name in _BUILDERS or (folder / name).is_dir():
         return None
-    pin = folder / CACHE / f"{digest(name, source.revision)}.json"
+    pin = _pin(source, folder)
     if not pin.exists():
         from huggingface_hub import HfApi
 
@@ -32,6 +32,14 @@ def pinned_revision(source: Source, folder: Path) -> str | None:
             commit = HfApi().dataset_info(name, revision=source.revision).sha
         write_text(pin, json.dumps({"format_version": 1, "dataset": name, "revision": commit}))
     return str(json.loads(pin.read_text())["revision"])
+
+
+def is_pinned(source: Source, folder: Path) -> bool:
+    return _pin(source, folder).exists()
+
+
+def _pin(source: Source, folder: Path) -> Path:
+    return folder / CACHE / f"{digest(str(source.dataset), source.revision)}.json"
 
 
 def hub_tables(source: Source, folder: Path, revision: str | None) -> Iterator[pa.Table]:

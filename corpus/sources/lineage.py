@@ -15,6 +15,7 @@ from corpus.sources import limits
 from corpus.sources.batch import TEXT
 from corpus.sources.column_mapping import DESCRIPTIVE, LINEAGE
 from corpus.sources.entries import REASONS, Entries
+from corpus.sources.own_values import OWN
 
 
 def settle_repeats(entries: Entries, keep_unnamed: bool) -> None:
@@ -64,11 +65,14 @@ def settle_copies_of_rejected(entries: Entries) -> None:
 
 def _sorted(entries: Entries, rows: Integers) -> Integers:
     """By id, and then by content, with filled values first."""
-    names = [
-        name for name in ("id", *DESCRIPTIVE, "date", "opening", "label", "split") if name in entries.columns
-    ]
+    telling = ("id", *DESCRIPTIVE, "date", "opening", "label", "split", *_own(entries))
+    names = [name for name in telling if name in entries.columns]
     table = pa.table({name: entries[name].take(rows) for name in names})
     return rows[np.asarray(pc.sort_indices(table, [(name, "ascending") for name in names]), np.intp)]
+
+
+def _own(entries: Entries) -> list[str]:
+    return sorted(name for name in entries.columns if name.startswith(OWN))
 
 
 _MAY_FOLLOW = {
@@ -112,7 +116,7 @@ def settle_lineage(entries: Entries, parents_optional: bool) -> Tree:
     entries["group"] = pc.coalesce(tree.inherited(pc.coalesce(entries["group"], roots)), entries["id"])
     if (parents < 0).all():
         return tree
-    for name in (*DESCRIPTIVE, "generator"):
+    for name in (*DESCRIPTIVE, "generator", *_own(entries)):
         if name in entries.columns:
             entries[name] = tree.inherited(entries[name])
     _reject_misfits(entries, tree)

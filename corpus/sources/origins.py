@@ -16,6 +16,7 @@ from corpus.errors import CorpusError, InputError
 from corpus.files import file_sha256
 from corpus.plugins import load_plugin
 from corpus.recipe import Source
+from corpus.records import digest
 from corpus.sources.batch import BadRow, Batch, from_arrow, from_records
 from corpus.sources.files import File, file_batches, find_files
 from corpus.sources.hub import hub_tables, pinned_revision
@@ -40,7 +41,7 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
         streams = file_batches(files, _relative(folder / source.path, folder), source.kind)
         return Origin(
             list(map(_read_ahead, streams)),
-            lambda: {"files": [_describe(file.path, folder) for file in files]},
+            lambda: _with_digest({"files": [_describe(file.path, folder) for file in files]}),
         )
     if source.dataset:
         revision = pinned_revision(source, folder)
@@ -51,11 +52,17 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
             "config": source.config,
             "split": source.split or "train",
         }
+        # Nothing says whether local data behind `datasets` have changed.
+        facts = _with_digest(facts) if revision else facts | {"digest": None}
         return Origin([_batches(hub_tables(source, folder, revision), name)], lambda: facts)
     if source.reader:
         return _own_reader(source.reader, source.options, folder)
     manual = {"builtin": source.builtin, "python": platform.python_version()}
-    return Origin([_batches(python_docs(), "python_docs")], lambda: manual)
+    return Origin([_batches(python_docs(), "python_docs")], lambda: _with_digest(manual))
+
+
+def _with_digest(facts: dict[str, Any]) -> dict[str, Any]:
+    return facts | {"digest": digest(facts)}
 
 
 def _read_ahead(stream: Iterator[Batch]) -> Iterator[Batch]:
@@ -92,7 +99,7 @@ def _own_reader(reference: str, options: dict[str, Any], folder: Path) -> Origin
                 f"{name} failed with {type(error).__name__}: {error}. Mend the reader."
             ) from error
 
-    return Origin([batches()], lambda: {"reader": name, "files": files})
+    return Origin([batches()], lambda: {"reader": name, "files": files, "digest": None})
 
 
 def _batches(items: Iterable[Any], name: str) -> Iterator[Batch]:
@@ -113,15 +120,9 @@ def _from_rows(rows: list[Any], lines: range, name: str) -> Batch:
         row = {"text": row} if isinstance(row, str) else row
         if not isinstance(row, Mapping):
             bad.append(BadRow(line, f"the reader gave a {type(row).__name__}, not a dict"))
-        elif not all(map(_encodes, row.values())):
-            bad.append(BadRow(line, "half of a surrogate pair, which is no character"))
         else:
             good[line] = row
     return Batch(name, from_records(list(good.values()), name), list(good), bad)
-
-
-def _encodes(value: Any) -> bool:
-    return not isinstance(value, str) or value.isascii() or value.encode(errors="ignore").decode() == value
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -14,16 +14,19 @@ import pyarrow as pa
 from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Recipe, Source
+from corpus.records import digest
 from corpus.sources.classes import settle_classes
 from corpus.sources.column_mapping import Columns
 from corpus.sources.dates import read_dates
 from corpus.sources.entries import FIRST_FAULT, REASONS, Entries
 from corpus.sources.gathering import Gatherer
 from corpus.sources.hashing import Sample, lowest
+from corpus.sources.hub import is_pinned
 from corpus.sources.lineage import settle_copies_of_rejected, settle_lineage, settle_repeats
 from corpus.sources.origins import open_origin
+from corpus.sources.own_values import settle_own_columns
 from corpus.sources.tables import to_tables
-from corpus.sources.trimming import Strip
+from corpus.sources.trimming import Trimmer
 
 _FILES_CHECKED = 20
 #: A file with fewer rows is judged only together with the rest of its source.
@@ -42,7 +45,7 @@ class SourceRows:
 def check_source(source: Source, recipe: Recipe) -> None:
     """Raise InputError for the mistakes that show in the settings, or in the first rows of the files."""
     with _naming(source):
-        Strip(source.strip)
+        Trimmer(source)
         columns = Columns(source)
         gatherer = Gatherer(source, columns)
         origin = open_origin(source, recipe.folder, columns.expected)
@@ -54,7 +57,7 @@ def check_source(source: Source, recipe: Recipe) -> None:
 def read_source(source: Source, recipe: Recipe) -> SourceRows:
     """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
     with _naming(source):
-        strip = Strip(source.strip)
+        trim = Trimmer(source)
         columns = Columns(source)
         sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
         gatherer = Gatherer(source, columns, sample)
@@ -75,10 +78,24 @@ def read_source(source: Source, recipe: Recipe) -> SourceRows:
         tree = settle_lineage(entries, parents_optional=bool(source.format) or source.role == "benchmark")
         settle_copies_of_rejected(entries)
         _refuse_if_mostly_bad(entries, source)
+        facts = {"left_out_columns": columns.left_out(), "own_columns": settle_own_columns(entries, source)}
         if sample:
             _draw(entries, sample, readable)
-        rows, rejections = to_tables(entries, tree, source, recipe, strip)
-        return SourceRows(rows, rejections, gatherer.read, described.result(), sorted(strip.idle))
+        rows, rejections = to_tables(entries, tree, source, recipe, trim)
+        return SourceRows(rows, rejections, gatherer.read, described.result() | facts, sorted(trim.idle))
+
+
+def current_origin_digest(source: Source, recipe: Recipe) -> str | None:
+    """What `origin["digest"]` would be if the source were read now. It hashes files, and parses none.
+
+    None where that cannot be known without running a reader or asking the network.
+    """
+    if source.reader or (source.dataset and not is_pinned(source, recipe.folder)):
+        return None
+    try:
+        return open_origin(source, recipe.folder, frozenset()).describe().get("digest")
+    except InputError:  # the files are gone, which is a change like any other
+        return digest()
 
 
 def _in_background(describe: Callable[[], dict[str, Any]]) -> Future[dict[str, Any]]:

@@ -10,24 +10,26 @@ from corpus.records import REJECTIONS, TEXTS
 from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, PERTURBATIONS, REWRITTEN_AI, UNKNOWN
 from corpus.sources.batch import TEXT
 from corpus.sources.column_mapping import DESCRIPTIVE
+from corpus.sources.contacts import mask_column
 from corpus.sources.entries import REASONS, Entries
 from corpus.sources.families import generator_family, rewriter_family, rewriter_model_family
 from corpus.sources.hashing import hashes
 from corpus.sources.lineage import Tree
-from corpus.sources.trimming import Strip, trimmed
+from corpus.sources.own_values import packed
+from corpus.sources.trimming import Trimmer, trimmed
 from corpus.sources.values import map_distinct
 
 _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
 
 
 def to_tables(
-    entries: Entries, tree: Tree, source: Source, recipe: Recipe, strip: Strip
+    entries: Entries, tree: Tree, source: Source, recipe: Recipe, trim: Trimmer
 ) -> tuple[pa.Table, pa.Table]:
     """Rows and rejections. The entries give up their texts to them."""
     _name_rows(entries, tree, source)
     _name_families(entries, tree, recipe)
     kept, dropped = _divide_texts(entries)
-    return _rows(entries, kept, source, strip), _rejections(entries, dropped, source)
+    return _rows(entries, kept, source, trim), _rejections(entries, dropped, source)
 
 
 def _name_rows(entries: Entries, tree: Tree, source: Source) -> None:
@@ -87,7 +89,7 @@ def _divide_texts(entries: Entries) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     return pa.chunked_array(filter(len, kept), TEXT), pa.chunked_array(filter(len, dropped), TEXT)
 
 
-def _rows(entries: Entries, texts: pa.ChunkedArray, source: Source, strip: Strip) -> pa.Table:
+def _rows(entries: Entries, texts: pa.ChunkedArray, source: Source, trim: Trimmer) -> pa.Table:
     names = (
         *_SHARED,
         *DESCRIPTIVE,
@@ -100,13 +102,16 @@ def _rows(entries: Entries, texts: pa.ChunkedArray, source: Source, strip: Strip
     columns = {name: entries[name] for name in names} | {"id": entries["text_id"], "source_id": entries["id"]}
     columns |= {"benchmark_label": entries["label"], "benchmark_split": entries["split"]}
     columns["perturbed"] = pa.array(entries.among("method", *PERTURBATIONS))
+    columns["own_columns"] = packed(entries, source)
+    if source.mask_contacts:  # a topic goes into prompts
+        columns["topic"] = mask_column(columns["topic"])
     if "written_at" in entries.columns:
         columns["written_at"] = entries["written_at"]
     for name, constant in (("domain", source.domain), ("license", source.license)):
         columns[name] = columns[name].fill_null(constant) if constant else columns[name]
     rows = _chosen(columns, entries.live).append_column("raw_text", texts)
     as_received = source.role == "benchmark"
-    rows = conform(rows.append_column("text", texts if as_received else trimmed(rows, strip)), TEXTS)
+    rows = conform(rows.append_column("text", texts if as_received else trimmed(rows, trim)), TEXTS)
     return with_columns(rows, source=source.name, source_family=source.family_name, benchmark=as_received)
 
 

@@ -1,7 +1,7 @@
-"""What is cut from a text as it arrived: `strip`, and the human opening of a continuation."""
+"""What is cut from a text as it arrived: `strip`, contact details, and the human opening of a continuation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from corpus.columns import among, mask
 from corpus.errors import InputError
+from corpus.recipe import Source
 from corpus.schema import HUMAN, RAW_AI
 from corpus.sources.batch import TEXT
+from corpus.sources.contacts import mask_column, mask_contacts
 
 _SECONDS_A_TEXT = 10
 #: Fewer words in common with the original may be chance.
@@ -34,15 +36,22 @@ def compile_patterns(patterns: Sequence[str]) -> list[Any]:
     return compiled
 
 
-class Strip:
-    """A source's `strip` patterns, and those of them that have matched nothing so far."""
+class Trimmer:
+    """A source's `strip` and `mask_contacts`, as a function from a text to what is left of it."""
 
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self.patterns = compile_patterns(patterns)
-        self.idle = set(patterns)
+    def __init__(self, source: Source) -> None:
+        self._patterns = compile_patterns(source.strip)
+        self.masks = source.mask_contacts
+        self.strips = bool(source.strip)
+        #: The patterns that have matched nothing so far.
+        self.idle = set(source.strip)
 
     def __call__(self, text: str) -> str:
-        for pattern in self.patterns:
+        text = self.stripped(text)
+        return mask_contacts(text) if self.masks else text
+
+    def stripped(self, text: str) -> str:
+        for pattern in self._patterns:
             try:
                 text, count = pattern.subn("", text, timeout=_SECONDS_A_TEXT)
             except TimeoutError as error:
@@ -55,22 +64,30 @@ class Strip:
         return text
 
 
-def trimmed(rows: pa.Table, strip: Strip) -> pa.ChunkedArray:
-    """`raw_text` after both cuts. Chunks in which nothing is cut are shared with it."""
+def trimmer(source: Source) -> Callable[[str], str]:
+    """The source's `strip` and `mask_contacts`, for any text of its groups, a model's reply included.
+
+    The function raises InputError if a pattern takes too long on one text.
+    """
+    return Trimmer(source)
+
+
+def trimmed(rows: pa.Table, trim: Trimmer) -> pa.ChunkedArray:
+    """`raw_text` after every cut. Chunks in which nothing is cut are shared with it."""
     openings = _openings(rows)
     chunks = []
     first = 0
     for chunk in rows["raw_text"].chunks:
         own = openings.slice(first, len(chunk))
         first += len(chunk)
-        if strip.patterns or own.null_count < len(own):
+        if trim.strips or own.null_count < len(own):
             before = chunk.to_pylist()
             after = [
-                strip(_after(text, opening) if opening else text)
+                trim.stripped(_after(text, opening) if opening else text)
                 for text, opening in zip(before, own.to_pylist(), strict=True)
             ]
             chunk = chunk if after == before else pa.array(after, TEXT)
-        chunks.append(chunk)
+        chunks.append(mask_column(chunk) if trim.masks else chunk)
     return pa.chunked_array(chunks, TEXT)
 
 

@@ -169,8 +169,8 @@ def test_a_value_is_not_taken_for_the_header(read):
     [
         ('{"text": "cut', "unreadable"),
         ("null", "unreadable"),
-        ('{"text": "\\ud800"}', "unreadable"),
-        ('{"text": "\\udc00"}', "unreadable"),
+        ('{"text": "\\ud800"}', "empty_text"),
+        ('{"text": "\\udc00"}', "empty_text"),
         ('{"text": "a"}{"text": "b"}', "unreadable"),
         ('{"text": NaN}', "empty_text"),
         ('{"text": " \\u200b"}', "empty_text"),
@@ -212,7 +212,7 @@ def test_one_mostly_bad_file_stops_a_good_source(read, tmp_path):
         ("a.xlsx", "not a workbook", "Cannot read a.xlsx"),
         ("a.xlsx", as_xlsx(spring=CELLS, autumn=CELLS), 'sheet = "spring"'),
         ("a.csv", "text,generated\na,1\n", 'provenance = "generated"'),
-        ("a.pdf", "%PDF", "no kind that can be read"),
+        ("a.odp", "slides", "no kind that can be read"),
         ("a.csv", "text,label,src\na,0,cmv_human\n", 'format = "mage"'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -276,7 +276,7 @@ def test_folder_gives_a_row_for_each_document(read, tmp_path):
         "b.md": b"# Rivers\n\nBody",
         "sub/c.HTML": b"<title>Q &amp; A</title><p>Hi</p>",
         "d.txt": b"caf\xe9",
-        "e.pdf": b"%PDF",
+        "e.png": b"PNG",
         **dict.fromkeys(("README.md", ".DS_Store", "~$a.txt", ".git/f.txt"), b"litter"),
     }
     for name, content in files.items():
@@ -285,7 +285,7 @@ def test_folder_gives_a_row_for_each_document(read, tmp_path):
     found = read(path="my [docs]")
     assert found.values("topic") == [None, "Rivers", "Q & A"]
     assert (found.rows[0]["text"], found.rows[0]["url"]) == ("Plain\ntext", "my [docs]/a.txt")
-    assert found.reasons == {"my [docs]/d.txt:1": "unreadable", "my [docs]/e.pdf:1": "unsupported_file"}
+    assert found.reasons == {"my [docs]/d.txt:1": "unreadable", "my [docs]/e.png:1": "unsupported_file"}
     assert read(path="my [docs]", where="folder = 'sub'", columns={"id": "name"}).values("source_id") == ["c"]
     (tmp_path / "my [docs]" / "index.csv").write_text("text\na\n")
     with pytest.raises(InputError, match="both tables"):

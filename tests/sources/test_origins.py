@@ -86,15 +86,15 @@ def test_own_reader_may_give_dicts_strings_and_tables(read, tmp_path):
         "import datetime, pyarrow\n"
         "def rows(folder, word):\n"
         "    yield {'id': 1, 'text': word, 'date': datetime.datetime(2020, 1, 2, 3)}\n"
-        "    yield from ['bare', 5, '\\ud800']\n"
+        "    yield from ['bare', 5, 'half\\ud800']\n"
         "    yield pyarrow.table({'Text': ['table']})\n"
         "def fails(folder):\n"
         "    yield 1 / 0\n"
     )
     found = read(reader="mine.py:rows", options={"word": "hello"})
-    assert found.values("text") == ["hello", "bare", "table"]
+    assert found.values("text") == ["hello", "bare", "half", "table"]
     assert str(found.rows[0]["written_at"]) == "2020-01-02"
-    assert found.reasons == {"mine.py:rows:3": "unreadable", "mine.py:rows:4": "unreadable"}
+    assert found.reasons == {"mine.py:rows:3": "unreadable"}
     with pytest.raises(InputError, match="missing a required argument: 'word'"):
         read(reader="mine.py:rows")
     with pytest.raises(InputError, match="ZeroDivisionError"):

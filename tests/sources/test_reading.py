@@ -222,11 +222,10 @@ def test_licence_names_give_their_terms(terms, names):
 
 
 def test_origin_names_files_by_relative_path_and_hash(read):
-    assert json.loads(json.dumps(read("text\na\n", "a.csv").result.origin)) == {
-        "files": [
-            {"path": "a.csv", "sha256": "ef271522dd0a16c1b66bcbadc17474307a88dea874019dc4146b4789a09a8c2d"}
-        ]
-    }
+    origin = json.loads(json.dumps(read("text\na\n", "a.csv").result.origin))
+    assert origin["files"] == [
+        {"path": "a.csv", "sha256": "ef271522dd0a16c1b66bcbadc17474307a88dea874019dc4146b4789a09a8c2d"}
+    ]
 
 
 def test_importing_sources_loads_no_heavy_package():

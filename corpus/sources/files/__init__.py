@@ -11,11 +11,11 @@ from corpus.sources.batch import BadRow, Batch, column_name
 from corpus.sources.files.binary_tables import parquet_batches, workbook_batches
 from corpus.sources.files.decoding import File, extension, read_chunks
 from corpus.sources.files.delimited import delimited_batches
-from corpus.sources.files.documents import document_batches, line_batches
-from corpus.sources.files.finding import KINDS, find_files, kind_of
+from corpus.sources.files.documents import document_batches, document_text, line_batches
+from corpus.sources.files.finding import KINDS, PRINTABLE, find_files, kind_of
 from corpus.sources.files.json_rows import json_batches
 
-__all__ = ["File", "file_batches", "find_files", "read_table"]
+__all__ = ["File", "document_text", "file_batches", "find_files", "is_table", "read_table"]
 
 _READERS = {
     "csv": delimited_batches,
@@ -31,6 +31,9 @@ def file_batches(files: list[File], name: str, kind: str | None = None) -> list[
     kinds = {file: kind or kind_of(file.path) for file in files}
     if len(files) == 1 and not kind and _is_table_saved_as_text(files[0]):
         kinds[files[0]] = "csv"
+    if not kind and _READERS.keys() & kinds.values():
+        # Beside tables, a PDF is the data set's paper or its code book.
+        kinds |= {file: None for file in files if extension(file.path) in PRINTABLE}
     documents = [file for file, found in kinds.items() if found == "document"]
     tables = {file: _READERS[found] for file, found in kinds.items() if found in _READERS}
     if not (documents or tables):
@@ -50,6 +53,10 @@ def file_batches(files: list[File], name: str, kind: str | None = None) -> list[
         BadRow(1, "no data file", None, "unsupported_file", file.name) for file in files if not kinds[file]
     ]
     return [*streams, iter([Batch(name, pa.table({}), [], others)] if others else [])]
+
+
+def is_table(file: File) -> bool:
+    return kind_of(file.path) in _READERS or _is_table_saved_as_text(file)
 
 
 def _is_table_saved_as_text(file: File) -> bool:

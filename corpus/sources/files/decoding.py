@@ -29,6 +29,8 @@ class File:
     expected: frozenset[str] = frozenset()
     #: Otherwise CRLF and CR become LF, so that saving a file on another system changes no text.
     keep_line_ends: bool = False
+    #: The content, if it is not to be read from `path`.
+    data: bytes | None = None
 
 
 def extension(path: Path) -> str:
@@ -39,9 +41,9 @@ def extension(path: Path) -> str:
 @contextmanager
 def open_bytes(file: File) -> Iterator[IO[bytes]]:
     try:
-        with xopen(file.path, "rb", threads=0) as stream:
+        with xopen(file.path, "rb", threads=0) if file.data is None else io.BytesIO(file.data) as stream:
             yield stream
-    except (InputError, UnicodeError):
+    except InputError:
         raise
     except Exception as error:  # each decompressor and parser has errors of its own
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]

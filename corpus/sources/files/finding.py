@@ -8,12 +8,14 @@ from pathlib import Path
 from corpus.errors import InputError
 from corpus.sources.files.decoding import extension
 
+PRINTABLE = (".docx", ".pdf", ".rtf")
 KINDS = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     ".parquet": "parquet",
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".txt", ".md", ".markdown", ".rst", ".html", ".htm"), "document"),
+    **dict.fromkeys(PRINTABLE, "document"),
 }
 _LITTER = re.compile(r"\.|~\$|__MACOSX|_SUCCESS$|(Thumbs\.db|desktop\.ini)$")
 _ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?", re.IGNORECASE)
@@ -23,7 +25,7 @@ def kind_of(path: Path) -> str | None:
     return KINDS.get(extension(path))
 
 
-def find_files(pattern: str, folder: Path) -> list[Path]:
+def find_files(pattern: str, folder: Path, folder_name: str = "the recipe") -> list[Path]:
     """Sorted. A folder's hidden files, lock files, README and LICENSE are not among them."""
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path would drop a pattern's trailing slash)
     for spelling in (pattern, pattern.replace("\\", "/")):
@@ -35,7 +37,7 @@ def find_files(pattern: str, folder: Path) -> list[Path]:
         if matches:
             break
     else:
-        raise InputError(f'No file matches "{pattern}". A path is relative to the recipe: correct it.')
+        raise InputError(f'No file matches "{pattern}". A path is relative to {folder_name}: correct it.')
     files = {file for match in matches for file in (_inside(match) if match.is_dir() else [match])}
     if not files:
         raise InputError(f'"{pattern}" holds no files. Correct the path.')

@@ -36,6 +36,19 @@ _TYPES = {str: TEXT, type(None): TEXT, int: pa.int64(), float: pa.float64(), boo
 _DOCUMENT = re.compile(rf"(?:{_REMARK}\n|\s)*+(?:\[\s*(?:\{{|\]\s*\Z)|\{{[ \t]*\n)")
 
 
+#: Escapes, among them half of an emoji: what is left of one when a program cuts a text by UTF-16 units.
+_ESCAPE = re.compile(
+    rb"(\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\u[dD][89a-fA-F][0-9a-fA-F]{2}"
+)
+
+
+def _parsed(data: bytes | bytearray) -> Any:
+    try:
+        return from_json(data, cache_strings="keys")
+    except ValueError:
+        return from_json(_ESCAPE.sub(rb"\1", data), cache_strings="keys")
+
+
 def json_batches(file: File) -> Iterator[Batch]:
     chunks = read_chunks(replace(file, keep_line_ends=False))
     head = next(chunks)
@@ -85,7 +98,7 @@ def _json_lines(lines: list[str], first: int, file: File) -> Iterator[Batch]:
 def _line(number: int, line: str) -> Record:
     try:
         # Files that were joined end to end keep their byte-order marks.
-        return _record(number, 0, from_json(line.removeprefix("\ufeff").rstrip(", \t"), cache_strings="keys"))
+        return _record(number, 0, _parsed(line.removeprefix("\ufeff").rstrip(", \t").encode()))
     except ValueError as error:
         return BadRow(number, f"not JSON: {str(error).replace('line 1 ', '')}", line)
 
@@ -97,7 +110,7 @@ def _document(chunks: Iterable[str], file: File) -> Iterator[Record]:
         if len(whole) > limits.WHOLE_BYTES:
             raise InputError(f"{file.name} is one JSON value of over 2 GiB. Write it as JSON Lines.")
     try:
-        values = _rows_in(from_json(whole, cache_strings="keys"), file)
+        values = _rows_in(_parsed(whole), file)
     except ValueError as error:
         raise InputError(
             f"{file.name} is not valid JSON: {error}. "

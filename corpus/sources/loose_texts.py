@@ -1,0 +1,69 @@
+"""The texts of any files, folders and patterns, for the commands that have no recipe."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from corpus.errors import InputError
+from corpus.sources.batch import Batch, column_name, strings
+from corpus.sources.files import File, document_text, file_batches, find_files, is_table
+from corpus.sources.files.finding import kind_of
+
+
+class NamedText(NamedTuple):
+    """A text, or else the reason why there is none."""
+
+    #: The file, or for a row of a table `file:id`, or `file:line` where it has no id.
+    name: str
+    text: str | None
+    reason: str | None = None
+
+
+def read_texts(
+    paths: str | Path | Iterable[str | Path], column: str = "text", encoding: str = "utf-8"
+) -> Iterator[NamedText]:
+    """Each document among `paths`, and each row of each table among them, in order and as it arrived.
+
+    A file or row that cannot be read gives its reason, and the others go on. Raises InputError at the start
+    if a path names nothing. A file that is named outright is read as a document, whatever its extension.
+    """
+    given = [paths] if isinstance(paths, str | Path) else list(paths)
+    named = {Path(path) for path in given}
+    found = dict.fromkeys(file for path in given for file in find_files(str(path), Path(), "this folder"))
+    column = column_name(column)
+    for path in found:
+        file = File(path, str(path), encoding, expected=frozenset({column, "id"}))
+        try:
+            if is_table(file):
+                for stream in file_batches([file], file.name):
+                    for batch in stream:
+                        yield from _rows(batch, column)
+            elif kind_of(path) or path in named:
+                yield _named(file.name, document_text(path, encoding=encoding))
+            else:
+                yield NamedText(file.name, None, f"{file.name} is no document or table. Convert it.")
+        except InputError as error:
+            yield NamedText(file.name, None, str(error))
+
+
+def _rows(batch: Batch, column: str) -> Iterator[NamedText]:
+    names = batch.table.column_names
+    rows = [(row.line, NamedText(f"{batch.file}:{row.line}", None, f"{row.detail}.")) for row in batch.bad]
+    if batch.lines:
+        if column not in names:
+            raise InputError(
+                f'{batch.file} has no column "{column}" (it has {", ".join(names[:40])[:600]}). '
+                "Name the column that holds the text."
+            )
+        texts = strings(batch.table[column]).to_pylist()
+        ids = strings(batch.table["id"]).to_pylist() if "id" in names else batch.lines
+        for line, id_, text in zip(batch.lines, ids, texts, strict=True):
+            rows.append((line, _named(f"{batch.file}:{str(id_ or '').strip() or line}", text)))
+    for _, row in sorted(rows, key=lambda row: row[0]):
+        yield row
+
+
+def _named(name: str, text: str | None) -> NamedText:
+    if text and not text.isspace():
+        return NamedText(name, text)
+    return NamedText(name, None, f"{name} has no text.")

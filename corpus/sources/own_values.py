@@ -1,0 +1,87 @@
+"""The columns that a source's `keep` names: their names, their types, and each row's values as JSON."""
+
+import json
+import re
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpus.columns import Mask
+from corpus.errors import InputError
+from corpus.own_columns import TYPES
+from corpus.recipe import Source
+from corpus.schema import LABELS, TEXT_COLUMNS
+from corpus.sources.batch import TEXT, column_name
+from corpus.sources.contacts import mask_column
+from corpus.sources.entries import Entries
+from corpus.sources.values import tidy
+
+#: Sets a kept column apart from ours among the entries, where both may be named `date`.
+OWN = "own:"
+_TAKEN = {*(column.name for column in TEXT_COLUMNS), *LABELS}
+# No leading zero, and no more digits than the type holds: 007 and a long serial number are text.
+_SPELLINGS = {
+    "BOOLEAN": r"(?i)^(?:true|false)$",
+    "BIGINT": r"^-?(?:0|[1-9]\d{0,17})(?:\.0+)?$",
+    "DOUBLE": r"^-?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][-+]\d\d?)?$",
+}
+
+
+def own_names(source: Source) -> list[str]:
+    """The names under which the source's kept columns appear in the catalog, in prompts and in releases."""
+    names = list(dict.fromkeys(map(column_name, source.keep)))
+    for name in names:
+        plain = _plain_name(name)
+        if name in _TAKEN:
+            fault = "which is the name of a column of the catalog"
+        elif name != plain:
+            fault = "but a name holds only letters, digits and _, and starts with a letter"
+        else:
+            continue
+        other = f"own_{plain}" if plain in _TAKEN else plain
+        raise InputError(
+            f'keep has "{name}", {fault}. '
+            f'Give it another name: columns = {{ "{other}" = "{name}" }} and keep = ["{other}"].'
+        )
+    return names
+
+
+def _plain_name(name: str) -> str:
+    letters = "".join(letter if unicodedata.category(letter)[0] in "LMN" else "_" for letter in name)
+    if letters == name and name[:1].isalpha():
+        return name
+    plain = re.sub("_+", "_", letters).strip("_")
+    return plain if plain[:1].isalpha() else f"own_{plain}"
+
+
+def settle_own_columns(entries: Entries, source: Source) -> dict[str, str]:
+    """Give each kept column the narrowest type that holds all its values, and return those types."""
+    types = {}
+    for name in own_names(source):
+        types[name], values = _typed(entries[OWN + name], entries.live)
+        if source.mask_contacts and types[name] == "VARCHAR":
+            values = mask_column(values)
+        entries[OWN + name] = values
+    return types
+
+
+def _typed(values: pa.Array, live: Mask) -> tuple[str, pa.Array]:
+    # NA is a gap among numbers. Among words it may be a country.
+    stated = tidy(pc.if_else(live, values, pa.scalar(None, TEXT)), "number")
+    for kind, spelling in _SPELLINGS.items():
+        if pc.all(pc.match_substring_regex(stated, spelling)).as_py():
+            return kind, pc.replace_substring_regex(stated, r"^(-?\d+)\.0+$", r"\1").cast(TYPES[kind])
+    return "VARCHAR", values
+
+
+def packed(entries: Entries, source: Source) -> pa.Array:
+    """The column `own_columns`: a JSON object for each row that stays, with the values that it has."""
+    names = own_names(source)
+    if not names:
+        return pa.nulls(entries.size, TEXT)
+    live = entries.live
+    rows = pa.table({name: entries[OWN + name] for name in names}).filter(live).to_pylist()
+    objects = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    cells = [json.dumps(entry, ensure_ascii=False, sort_keys=True) if entry else None for entry in objects]
+    return pc.replace_with_mask(pa.nulls(entries.size, TEXT), pa.array(live), pa.array(cells, TEXT))
