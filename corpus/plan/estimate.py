@@ -9,7 +9,9 @@ from corpus.plan.jobs import Job
 from corpus.recipe import Recipe
 
 
-def estimate(jobs: Iterable[Job], recipe: Recipe, journal: Journal) -> list[dict[str, Any]]:
+def estimate(
+    jobs: Iterable[Job], recipe: Recipe, journal: Journal, planned: Iterable[Job] = ()
+) -> list[dict[str, Any]]:
     """One entry for each generator and rewriter that has work."""
     totals = defaultdict[str, Counter[str]](Counter)
     for job in jobs:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from corpus.recipe.section import Name, Options, Section
+from corpus.recipe.section import Name, OneOrMore, Options, Section
 
 ENGINES = ("auto", "vllm", "server", "transformers")
 #: Engine options that change what a model writes. The others only change how fast.
@@ -23,6 +23,22 @@ _DECISIVE_OPTIONS = (
 _KINDS = {"seq2seq": r"(\b|_|m|by)t5|bart|opus-mt|marian|pegasus", "base": r"gpt2|pythia|[-_](base|pt)$"}
 
 
+class Price(Section):
+    """Dollars for a million tokens. Reasoning is paid for as output."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+    #: For prompt tokens that the service had cached. Without it they cost the same as the others.
+    cached_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+
+    def of(self, prompt_tokens: float, completion_tokens: float, cached_tokens: float = 0) -> float:
+        """The dollars for these tokens. The cached ones are a part of the prompt's."""
+        total = prompt_tokens * self.input + completion_tokens * self.output
+        if self.cached_input is not None:
+            total -= cached_tokens * (self.input - self.cached_input)
+        return total / 1e6
+
+
 class Model(Section):
     name: Name
     model: Name
@@ -36,11 +52,22 @@ class Model(Section):
     concurrency: int = Field(default=64, gt=0)
     #: Its share of the work where a plan picks among several generators or rewriters.
     weight: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+    price: Price | None = None
+    requests_per_minute: int | None = Field(default=None, gt=0)
+    tokens_per_minute: int | None = Field(default=None, gt=0)
+    #: Whether requests go through the service's Batch API.
+    batch: bool = False
+    reasoning_effort: Name | None = None
+    #: Names that the service may answer under, beside the one that answered first.
+    answers_as: OneOrMore[Name] = ()
 
     @cached_property
     def identity(self) -> list[Any]:
         """All about the model that affects a reply. Where and how fast it runs is left out."""
-        return [self.model, self.revision, self.kind, [self.options.get(key) for key in _DECISIVE_OPTIONS]]
+        settings = [self.options.get(key) for key in _DECISIVE_OPTIONS]
+        if self.reasoning_effort:
+            settings.append(self.reasoning_effort)
+        return [self.model, self.revision, self.kind, settings]
 
     @model_validator(mode="before")
     @classmethod
@@ -58,7 +85,8 @@ class Model(Section):
             raise ValueError('write a whole address, such as "http://127.0.0.1:8000/v1"')
         if parts.username or parts.password or parts.query:
             raise ValueError("the recipe is published with each release: move the key to api_key_env")
-        return url
+        # Services' own pages often give the address of the route, which the client adds itself.
+        return re.sub(r"/(chat/)?completions/?$", "", url.strip())
 
     @model_validator(mode="after")
     def _engine_fits(self) -> Self:
@@ -70,4 +98,6 @@ class Model(Section):
             raise ValueError(f'{self.engine} runs the model here. Remove url, or set engine = "server"')
         if self.kind == "seq2seq" and self.engine == "vllm":
             raise ValueError('vLLM does not run seq2seq models. Set engine = "transformers"')
+        if self.batch and (not self.url or ":" in self.engine):
+            raise ValueError("batch is for a service's Batch API. Set url, or remove batch")
         return self
