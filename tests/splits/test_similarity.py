@@ -1,5 +1,4 @@
 import json
-import random
 from itertools import combinations
 
 import numpy as np
@@ -7,8 +6,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
 from scipy.stats import binom
 
 from corpus.errors import InputError
@@ -18,45 +16,10 @@ from corpus.splits.similarity.search import CROWD
 from corpus.splits.similarity.sketches import MISS, Rule
 from corpus.thai.key import matching_key
 
-SETTINGS = Similarity()
-THAI = "กขคงจชดตถทนบปผพมยรลวสหอะาเแโไ"
-
-
-class Writer(random.Random):
-    """Random words: texts that share nothing unless a test makes them."""
-
-    def text(self, words, letters="abcdefghijklmnopqrstuvwxyz"):
-        return " ".join("".join(self.choices(letters, k=self.randint(3, 7))) for _ in range(words))
-
-    def changed(self, text, share):
-        words = text.split()
-        for at in self.sample(range(len(words)), round(share * len(words))):
-            words[at] = self.text(1)
-        return " ".join(words)
-
 
 @pytest.fixture
 def writer():
     return Writer(0)
-
-
-def column(texts):
-    return pa.chunked_array([texts], pa.large_string())
-
-
-def ends(pairs):
-    return set(zip(pairs["a"].to_pylist(), pairs["b"].to_pylist(), strict=True))
-
-
-def linked(texts, boilerplate=None, settings=SETTINGS, **options):
-    return ends(find_pairs(column(texts), settings, boilerplate, **options).pairs)
-
-
-def clusters(count, pairs):
-    a, b = np.array(sorted(pairs), int).reshape(-1, 2).T
-    return connected_components(coo_array((np.ones(len(a)), (a, b)), (count, count)), directed=False)[
-        1
-    ].tolist()
 
 
 def shingles(text, length=16):
@@ -184,7 +147,7 @@ def test_stored_list_serves_any_subset(site):
 
 def test_list_of_a_later_format_is_refused():
     with pytest.raises(InputError, match="Upgrade"):
-        Boilerplate.from_json({"format_version": 2})
+        Boilerplate.from_json({"format_version": 3})
 
 
 @given(st.integers())

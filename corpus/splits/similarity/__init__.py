@@ -1,7 +1,8 @@
 """Which texts are copies, near duplicates or excerpts of one another.
 
 Whether two texts are linked depends on those two, the settings and the boilerplate list alone, and a longer
-list links no pair that a shorter one does not.
+list links no pair that a shorter one does not. A build links more than that, never less: `crowds` ties large
+crowds of loose copies together, and `guards` links newcomers to the frozen rows that the list would hide.
 
 The search is a chain of numba kernels, which read Arrow's buffers directly and release the GIL:
 
@@ -23,12 +24,17 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.recipe.document import Similarity
-from corpus.splits.similarity.boilerplate import Boilerplate, learn_boilerplate, only_boilerplate
+from corpus.splits.similarity.boilerplate import Boilerplate
+from corpus.splits.similarity.crowds import tie_crowds
+from corpus.splits.similarity.guards import guard_links, spare_frozen
+from corpus.splits.similarity.holders import listed_share
 from corpus.splits.similarity.index import post
+from corpus.splits.similarity.learning import learn_passages
 from corpus.splits.similarity.paraphrases import find_paraphrases
 from corpus.splits.similarity.search import find_links
 from corpus.splits.similarity.shingles import locate
 from corpus.splits.similarity.sketches import Rule, Sketches, sketch
+from corpus.splits.similarity.union_find import unite_all
 from corpus.thai.points import Array
 
 __all__ = ["PAIRS", "Boilerplate", "Matches", "find_matches", "find_pairs"]
@@ -57,20 +63,45 @@ def find_pairs(
     *,
     keep: Array | None = None,
     learn: bool = False,
+    groups: Array | None = None,
+    frozen: Array | None = None,
+    splits: Array | None = None,
 ) -> Matches:
     """The linked pairs among the rows that `keep` marks, as row numbers `a` < `b`; and what was ignored.
 
-    The pairs connect exactly what all pairs would, but a crowd of near-copies keeps only enough to span it:
-    after dropping rows, search again. `learn` adds these texts' boilerplate to the list.
+    The pairs connect what all pairs would, but a crowd of near-copies keeps only enough to span it: after
+    dropping rows, search again. `learn` adds these texts' boilerplate to the list, and ties each large crowd
+    of loose copies together, with pairs that may be under the threshold.
+
+    The other arguments have a value for each row of `texts`. Rows with one integer in `groups` count once
+    towards boilerplate, and a crowd needs no pairs to connect them. A row that holds most of a `frozen` one is
+    linked to it, boilerplate or not. `splits` numbers the split of each row that cannot move, and is -1 for
+    the others: no crowd is tied across two of them.
     """
     located, rows = locate(texts.chunks, settings.shingle, keep)
     sketches = sketch(located, Rule.at(settings.containment))
     ranks = np.arange(len(rows))
+    by_rank = rows[sketches.positions]
+    leaders = _leaders(sketches, None if groups is None else groups[by_rank])
+    is_frozen = np.zeros(len(rows), np.bool_)
+    if frozen is not None:
+        is_frozen = np.isin(sketches.digests, sketches.digests[frozen[by_rank]])
     postings = post(sketches, ranks)
     boilerplate = boilerplate or Boilerplate()
+    crowds: list[Array] = []
     if learn:
-        boilerplate = learn_boilerplate(sketches, postings, boilerplate, settings.boilerplate_texts)
-    links = [_same_key(sketches, ranks, ranks), find_links(sketches, postings, boilerplate, ranks)]
+        new, crowds = learn_passages(sketches, postings, leaders, boilerplate, settings.boilerplate_texts)
+        boilerplate |= spare_frozen(sketches, is_frozen, leaders, boilerplate, new)
+    ignored = boilerplate.hashes(settings.shingle)
+    fixed = np.full(len(rows), -1) if splits is None else splits[by_rank]
+    ties = tie_crowds(sketches, postings, crowds, ignored, _spread(fixed, leaders))
+    connected = np.concatenate((ties[:, :2], np.column_stack((leaders, ranks))))
+    links = [
+        _same_key(sketches, ranks, ranks),
+        ties,
+        find_links(sketches, postings, ignored, ranks, connected=connected),
+        guard_links(sketches, is_frozen, leaders, ignored),
+    ]
     return Matches(_pairs(sketches, rows, np.concatenate(links), [(ranks, ranks)], settings), boilerplate)
 
 
@@ -87,18 +118,38 @@ def find_matches(
     is_ours = rows[sketches.positions] < len(texts)
     ours = np.flatnonzero(is_ours)
     theirs = np.flatnonzero(~is_ours)
-    boilerplate = learn_boilerplate(
-        sketches, post(sketches, np.arange(len(rows))), Boilerplate(), settings.boilerplate_texts
+    postings = post(sketches, np.arange(len(rows)))
+    learned = learn_passages(
+        sketches, postings, _leaders(sketches), Boilerplate(), settings.boilerplate_texts
     )
+    ignored = learned.boilerplate.hashes(settings.shingle)
     sides = [(ours, theirs), (theirs, ours)]
     links = []
     for shorter, longer in sides:
         links.append(_same_key(sketches, shorter, longer))
-        links.append(find_links(sketches, post(sketches, shorter), boilerplate, longer, cover=True))
+        links.append(find_links(sketches, post(sketches, shorter), ignored, longer, cover=True))
         # Nothing can chain here, so a text that is itself the much-quoted passage still finds its holders.
-        if len(quoted := only_boilerplate(sketches, shorter, boilerplate)):
-            links.append(find_links(sketches, post(sketches, quoted), Boilerplate(), longer, cover=True))
+        quoted = shorter[listed_share(sketches, shorter, ignored) > 1 - sketches.rule.own_containment / 2]
+        if len(quoted):
+            links.append(find_links(sketches, post(sketches, quoted), ignored[:0], longer, cover=True))
     return _pairs(sketches, rows, np.concatenate(links), sides, settings, len(texts))
+
+
+def _leaders(sketches: Sketches, groups: Array | None = None) -> Array:
+    """By rank, the first rank that a text is connected to through equal keys and `groups`."""
+    ranks = np.arange(len(sketches.digests))
+    leaders = np.maximum.accumulate(ranks * (np.diff(sketches.digests, prepend=0) != 0))
+    if groups is not None:
+        _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+        unite_all(leaders, ranks, firsts[numbers])
+    return leaders
+
+
+def _spread(splits: Array, leaders: Array) -> Array:
+    """`splits`, where a free text takes the split of those that it shares its leader with."""
+    of_leader = np.full(len(splits), -1)
+    np.maximum.at(of_leader, leaders, splits)
+    return np.where(splits >= 0, splits, of_leader[leaders])
 
 
 def _pairs(

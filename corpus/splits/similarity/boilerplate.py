@@ -1,23 +1,22 @@
-"""Boilerplate: passages that many otherwise unrelated texts share, and that must not chain them."""
+"""The boilerplate list: passages that many otherwise unrelated texts share, and that must not chain them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from corpus.columns import Mask, positions
 from corpus.errors import InputError
-from corpus.splits.similarity.index import Postings
-from corpus.splits.similarity.shingles import distinct, hash_key, held, runs, set_of
-from corpus.splits.similarity.sketches import Rule, Sketches
+from corpus.splits.similarity.holders import find_holders
+from corpus.splits.similarity.shingles import Texts, hash_key, held, locate, runs, set_of
+from corpus.thai.key import matching_key
 from corpus.thai.points import Array
 
-FORMAT_VERSION = 1
-#: Texts read to judge one passage.
-_WITNESSES = 16
-#: In shingles: the shortest passage worth listing, and a run too long to come from a changed word or two.
-_SHORTEST_PASSAGE = 8
-_OWN_RUN = 48
+#: Format 1 has `passages`. Format 2 adds `places`, which stand for passages in a release without text.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,6 @@ class Boilerplate:
     def __len__(self) -> int:
         return len(self.passages)
 
-    def to_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "passages": list(self.passages)}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any] | None) -> "Boilerplate":
-        if not stored:
-            return cls()
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError("The boilerplate list has a newer format. Upgrade provenance-corpus to read it.")
-        return cls(tuple(stored["passages"]))
-
     def __or__(self, other: "Boilerplate") -> "Boilerplate":
         return Boilerplate(tuple(sorted({*self.passages, *other.passages})))
 
@@ -47,85 +35,72 @@ class Boilerplate:
         """The hashes of the passages' shingles."""
         return np.concatenate([hash_key(passage, shingle) for passage in ("", *self.passages)])
 
+    def without(self, hashes: Array, shingle: int) -> "Boilerplate":
+        """The list with the shingles of these `hashes` cut out of its passages."""
+        unwanted = set_of(hashes)
+        pieces = set()
+        for passage in self.passages:
+            for start, end in runs(~held(unwanted, hash_key(passage, shingle))).tolist():
+                pieces.add(passage[start : end + shingle - 1])
+        return Boilerplate(tuple(sorted(pieces)))
 
-def learn_boilerplate(
-    sketches: Sketches, postings: Postings, known: Boilerplate, least_texts: int
-) -> Boilerplate:
-    """`known`, and the passages around each probe that `least_texts` otherwise unrelated texts have."""
-    listed = set(known.hashes(sketches.texts.shingle).tolist())
-    examined: set[int] = set()
-    passages: list[str] = []
-    for start, end in postings.lists(least_texts).tolist():
-        if int(postings.entries[start]) & ~postings.rank_mask in examined:
-            continue
-        holders = postings.entries[start:end] & postings.rank_mask
-        holders = holders[np.diff(sketches.digests[holders], prepend=0) != 0]
-        if len(holders) < least_texts or not _share_a_passage(sketches, holders):
-            continue
-        witnesses = holders[np.linspace(0, len(holders) - 1, min(len(holders), _WITNESSES), dtype=int)]
-        hashes = {rank: sketches.texts.hashes(rank) for rank in witnesses.tolist()}
-        common = _common(hashes)
-        examined.update((common & ~postings.rank_mask).tolist())
-        members = set_of(common)
-        unrelated = {
-            rank: own for rank, own in hashes.items() if _is_unrelated(held(members, own), sketches.rule)
-        }
-        if 2 * len(unrelated) >= len(witnesses):
-            common = common if len(unrelated) == len(witnesses) else _common(unrelated)
-            passages += _new_passages(sketches, unrelated, common, listed)
-    return known | Boilerplate(tuple(passages))
+    def to_json(self) -> dict[str, Any]:
+        """The whole list, wording included."""
+        return {"format_version": FORMAT_VERSION, "passages": list(self.passages), "places": []}
 
+    def to_release(self, rows: pa.Table, shingle: int, withheld: Mask | None = None) -> dict[str, Any]:
+        """What a release of `rows` (`id` and `text`) may publish of the list, and needs to be verified.
 
-def only_boilerplate(sketches: Sketches, ranks: Array, boilerplate: Boilerplate) -> Array:
-    """The texts among `ranks` that, by their sketches, hold next to nothing else."""
-    marks = held(set_of(boilerplate.hashes(sketches.texts.shingle)), sketches.probes.ravel())
-    listed = marks.reshape(sketches.probes.shape).sum(axis=1)[sketches.positions[ranks]]
-    probes = np.minimum(sketches.sizes[ranks], sketches.rule.probes)
-    return np.asarray(ranks[listed > (1 - sketches.rule.own_containment / 2) * probes])
+        That is the part which these rows hold. With `withheld`, the mask of rows whose text is not published,
+        each passage is given as a place: a row's id, and a start and an end in its key. Hashes would not do,
+        since those of overlapping shingles give a text away letter by letter.
+        """
+        if not self:
+            return self.to_json()
+        order = pc.sort_indices(rows["id"]).to_numpy().astype(np.int64)
+        if withheld is not None:
+            # Published rows come first, so that what they hold can be read back without the others.
+            order = order[np.argsort(withheld[order], kind="stable")]
+        texts, numbers = locate(rows["text"].chunks, shingle)
+        order = order[np.isin(order, numbers)]
+        texts = texts.take(np.searchsorted(numbers, order))
+        spans = list(_spans(texts, self.hashes(shingle)))
+        if withheld is None:
+            return Boilerplate(tuple(sorted(passage_of(texts, *span) for span in spans))).to_json()
+        places = [[rows["id"][order[text]].as_py(), start, end] for text, start, end in spans]
+        return Boilerplate().to_json() | {"places": places}
 
-
-def _repeated(hashes: Array, times: int) -> Array:
-    """The distinct hashes that occur more than `times` times."""
-    hashes = np.sort(hashes)
-    return distinct(hashes[times:][hashes[times:] == hashes[:-times]])
-
-
-def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
-    """Whether the shortest holder shares more probes with a typical one than the index can leave out."""
-    probes = set_of(sketches.probes[sketches.positions[holders[0]]])
-    typical = (sketches.texts.hashes(holders[third * len(holders) // 3]) for third in (1, 2))
-    return any(held(probes, own).sum() > sketches.rule.hits - sketches.rule.own_hits for own in typical)
+    @classmethod
+    def from_json(cls, stored: dict[str, Any] | None, rows: pa.Table | None = None) -> "Boilerplate":
+        """Read what `to_json` or `to_release` gave. Places count where `rows` (`id` and `text`) has their text."""
+        if not stored:
+            return cls()
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError("The boilerplate list has a newer format. Upgrade provenance-corpus to read it.")
+        written = cls(tuple(stored["passages"]))
+        if rows is None or not stored.get("places"):
+            return written
+        return written | cls(tuple(_read_places(stored["places"], rows)))
 
 
-def _common(hashes: dict[int, Array]) -> Array:
-    """The hashes that more than a quarter of these texts have."""
-    return _repeated(np.concatenate(list(map(distinct, hashes.values()))), max(len(hashes) // 4, 2))
+def passage_of(texts: Texts, text: int, start: int, end: int) -> str:
+    """The letters from `start` to `end` of a text's key."""
+    return texts.key(text)[start:end].tobytes().decode("utf-32-le")
 
 
-def _is_unrelated(common: Array, rule: Rule) -> bool:
-    """Whether a text has too little in `common` with its fellows to be a copy, or has a body of its own.
-
-    A near-copy differs from its fellows only in scattered places.
-    """
-    if common.sum() < rule.containment * len(common):
-        return True
-    own = [end - start for start, end in runs(~common, _OWN_RUN).tolist()]
-    return bool(4 * max(own, default=0) >= len(common) or 2 * sum(own) >= len(common))
+def _spans(texts: Texts, hashes: Array) -> Iterator[tuple[int, int, int]]:
+    """A text, a start and an end in its key, so that each of `hashes` is covered in the first text with it."""
+    holders = find_holders(texts, np.arange(len(texts.lengths)), hashes)
+    for text in np.unique(holders.firsts).tolist():
+        wanted = set_of(holders.hashes[holders.firsts == text])
+        for start, end in runs(held(wanted, texts.hashes(text))).tolist():
+            yield text, start, end + texts.shingle - 1
 
 
-def _new_passages(
-    sketches: Sketches, hashes: dict[int, Array], common: Array, listed: set[int]
-) -> Iterator[str]:
-    """The passages of these texts whose shingles are `common` and not yet `listed`, which they then are."""
-    fresh = None
-    for rank, own in hashes.items():
-        if fresh is None:
-            fresh = set_of(np.fromiter(set(common.tolist()) - listed, np.int64))
-        for start, end in runs(held(fresh, own), _SHORTEST_PASSAGE).tolist():
-            listed.update(own[start:end].tolist())
-            fresh = None
-            yield (
-                sketches.texts.key(rank)[start : end + sketches.texts.shingle - 1]
-                .tobytes()
-                .decode("utf-32-le")
-            )
+def _read_places(places: list[list[Any]], rows: pa.Table) -> Iterator[str]:
+    found = positions(pa.array([place[0] for place in places]), rows["id"])
+    texts = rows["text"].take(pa.array(found, mask=found < 0)).to_pylist()
+    keys = {text: matching_key(text) for text in set(texts) if text is not None}
+    for text, (_, start, end) in zip(texts, places, strict=True):
+        if text is not None:
+            yield keys[text][start:end]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.splits.similarity.boilerplate import Boilerplate
 from corpus.splits.similarity.index import Index, Postings, hubs_of, index_of, look_up
 from corpus.splits.similarity.shingles import holds, in_parallel, make_set, read_hashes, set_of, set_size
 from corpus.splits.similarity.sketches import Sketches, at_least, hits_needed, longest
@@ -17,12 +16,14 @@ from corpus.thai.points import Array, kernel, wide
 
 #: A text with more candidates than this keeps only the pairs that connect something new.
 CROWD = 48
+NO_LINKS = np.empty((0, 5), np.int64)
 
 
 class _Search(NamedTuple):
     sketches: Sketches
     shorter: Index  # of the texts that are looked for
     ignored: Array  # the set of boilerplate hashes
+    of_sought: bool  # whether shares are of the text that is looked for, even if it is the longer
 
 
 class _Room(NamedTuple):
@@ -43,14 +44,22 @@ class _Forest(NamedTuple):
 
 
 def find_links(
-    sketches: Sketches, postings: Postings, boilerplate: Boilerplate, ranks: Array, cover: bool = False
+    sketches: Sketches,
+    postings: Postings,
+    ignored: Array,
+    ranks: Array,
+    *,
+    connected: Array = NO_LINKS,
+    cover: bool = False,
+    of_sought: bool = False,
 ) -> Array:
     """Rows of two ranks, their numbers of shingles, and how many they share; the later rank from `ranks`.
 
-    They connect what all pairs would. With `cover`, they only touch every text that all pairs would.
+    `ignored` holds the hashes of boilerplate. Together with the pairs of ranks that are `connected` already,
+    the rows connect what all pairs would. With `cover`, they only touch every text that all pairs would.
+    With `of_sought`, shares are of the earlier rank's text rather than of the shorter one.
     """
-    ignored = boilerplate.hashes(sketches.texts.shingle)
-    search = _Search(sketches, index_of(postings, ignored), set_of(ignored))
+    search = _Search(sketches, index_of(postings, ignored), set_of(ignored), of_sought)
     none = np.empty(0, np.int32)
     nothing = _Forest(none, none, none, -1)
     parts = in_parallel(
@@ -59,7 +68,10 @@ def find_links(
     links = np.concatenate(parts)
     crowded = links[links[:, 0] < 0, 1]
     links = links[links[:, 0] >= 0]
-    return np.concatenate((links, _span(search, crowded, links, cover))) if len(crowded) else links
+    if not len(crowded):
+        return links
+    known = np.ascontiguousarray(np.concatenate((links[:, :2], connected[:, :2])))
+    return np.concatenate((links, _span(search, crowded, known, cover)))
 
 
 def _span(search: _Search, crowded: Array, links: Array, cover: bool) -> Array:
@@ -166,8 +178,9 @@ def _compare(search: _Search, rank: int, members: Array, size: int, room: _Room)
     for at in range(own_size):
         hashes[np.uint64(shared)] = value = hashes[at]
         shared += holds(members, value)
-    if shared >= at_least(rule.containment, min(size, own_size)):
-        lacking = at_least(rule.own_containment, min(size, own_size))
+    whole = own_size if search.of_sought else min(size, own_size)
+    if shared >= at_least(rule.containment, whole):
+        lacking = at_least(rule.own_containment, whole)
         for value in hashes[:shared]:
             lacking -= not holds(search.ignored, value)
             if lacking == 0:
