@@ -17,7 +17,7 @@ from corpus.thai.sentence_ends import sentences
 from corpus.thai.tokenizing import TokenizerFit, tokenizer_fit
 
 #: The version of the canonical form, the segmentation with its Thai data, and the length buckets.
-TEXT_RULES = "1"
+TEXT_RULES = "2"
 
 __all__ = [
     "LANGUAGES",

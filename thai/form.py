@@ -9,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.thai.characters import kinds, plain_forms
-from corpus.thai.markup import MARKUP, NUMBERING, TYPOGRAPHY, Rule
+from corpus.thai.formulas import hide_formulas, show_formulas
+from corpus.thai.markup import DECODING, MARKUP, NUMBERING
 from corpus.thai.points import Strings, map_batches, repack, to_points, to_text, unpack
+from corpus.thai.rules import Rule
 from corpus.thai.tags import strip_tags
 from corpus.thai.tidying import MAY_COMPOSE, Tidier, shown
+from corpus.thai.typography import TYPOGRAPHY
 
 _MARKUPS = ("auto", "html", "markdown", "none")
 _MAX_PASSES = 12
@@ -42,12 +45,14 @@ def canonical_array(texts: Strings, markup: str = "auto") -> pa.ChunkedArray:
     return pa.chunked_array(list(map_batches(work, texts)), pa.large_string())
 
 
-class _Form:
-    """A list of rules, applied until they change nothing. That is what makes the form idempotent."""
+class Form:
+    """Lists of rules, applied until they change nothing. That is what makes the form idempotent."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.tidier = Tidier([rule.signs for rule in rules])
-        self._rules = list(zip(self.tidier.bits, rules, strict=True))
+    def __init__(self, decoding: Sequence[Rule], rules: Sequence[Rule]) -> None:
+        self.tidier = Tidier([rule.signs for rule in [*decoding, *rules]])
+        with_bits = list(zip(self.tidier.bits, [*decoding, *rules], strict=True))
+        self._decoding = with_bits[: len(decoding)]
+        self._rules = with_bits[len(decoding) :]
 
     def of(self, text: str) -> str:
         return self._settle(*self.tidier.one(text))
@@ -79,26 +84,30 @@ class _Form:
     def _apply(self, text: str, found: int) -> str:
         if found & MAY_COMPOSE:
             text = unicodedata.normalize("NFC", text)
-        lines = original = "\n" + text
+        for bits, rule in self._decoding:
+            if found & bits and (decoded := rule.apply(text)) != text:
+                text, found = self.tidier.one(decoded)
+        text = "\n" + text
+        lines = hidden = hide_formulas(text)
         for bits, rule in self._rules:
-            if found & bits or (rule is NUMBERING and lines is not original):
-                before = lines
+            if found & bits or (rule.name == NUMBERING.name and lines is not hidden):
                 lines = rule.apply(lines)
-                if rule.uncovers and lines != before:
-                    text, found = self.tidier.one(lines)
-                    lines = "\n" + text
+        if hidden != text:
+            lines = show_formulas(lines)
         return lines.removeprefix("\n")
 
 
-def _form(markup: str) -> _Form:
+def _form(markup: str) -> Form:
     if markup not in _MARKUPS:
         raise ValueError(f"markup is {markup!r}. Choose one of: {', '.join(_MARKUPS)}.")
     return _built_form(markup != "none")
 
 
 @cache
-def _built_form(removes_markup: bool) -> _Form:
-    return _Form([*MARKUP, NUMBERING, *TYPOGRAPHY] if removes_markup else TYPOGRAPHY)
+def _built_form(removes_markup: bool) -> Form:
+    if removes_markup:
+        return Form(DECODING, [*MARKUP, NUMBERING, *TYPOGRAPHY])
+    return Form([], TYPOGRAPHY)
 
 
 def _markdown_to_html(text: str) -> str:

@@ -12,13 +12,18 @@ FOREIGN = 2
 TITLE = 4  # an abbreviation that never ends a sentence
 ABBREVIATION = 8  # one that may
 OPENER = 16  # with a capital, it starts a sentence and is no name
+ENDING = 32  # the last three letters of many English words, and of few others
 
 # Words that English shares with a neighbour (a, in, is, no, die, was, per) are evidence for neither.
 _LISTS = {
     ENGLISH: """the and of that with for this it you are be have has had not but they from or by at which
     their there were been would can could should when what who how if because about more some than then these
     those its our your his she him them my out up into other one does did very just like people each only such
-    may use used using between after any many most get make good think know thank thanks please""",
+    may use used using between after any many most get make good think know thank thanks please we will all also
+    where while through why being over new time first well now much way need want even here however""",
+    ENDING: """ing ted ned red sed led ded ved hed ced ked med ied ged eed zed ped wed yed lly ely tly rly ily
+    sly bly dly gly ity ght ugh ous ful ess nce ncy ive ure ons ial cal ics ary ery ory ays ows own ood ook ool
+    ork ack elf ple ble ize ism ths ish dge ngs nts ies ect cts rds way ard ear""",
     FOREIGN: """le la les des du un une et est que qui dans pour pas sur au aux ce cette il elle nous vous je
     sont avec mais ne se de en el los las del una por con para es su sus lo como pero muy esta este y che di
     della delle gli non sono nel alla anche da das dos em um uma os ao na mais foi seu der und ist nicht ein

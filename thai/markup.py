@@ -1,53 +1,61 @@
 """The rules that take markup out of tidy text, and the signs that call for each.
 
 A Markdown or reST renderer cannot be let loose on text of unknown kind: it reads `2*3*4` as emphasis and
-"2019. It was" as a list. These rules remove only marks that prose has no use for. They see the text with a
-line break in front. Each pattern starts with a literal, for speed, and none can backtrack far.
+"2019. It was" as a list. These rules remove only marks that prose has no use for.
 """
 
 import re
-from collections.abc import Callable
 from string import ascii_letters, digits
-from typing import NamedTuple
 
+from corpus.thai.escapes import decode_escapes
 from corpus.thai.numbering import strip_numbering
+from corpus.thai.rules import Rule, replacing
 from corpus.thai.tags import decode_entities, strip_evident_tags
-from corpus.thai.tidying import Sign
-
-
-class Rule(NamedTuple):
-    """`apply` can change a text, on several lines or joined into one, only if it holds one of `signs`."""
-
-    signs: list[Sign]
-    apply: Callable[[str], str]
-    uncovers: bool = False  # its result is new text, to be tidied before the next rule
-
-
-def _replacing(*steps: tuple[str, str | Callable[[re.Match[str]], str]]) -> Callable[[str], str]:
-    compiled = [(re.compile(pattern), replacement) for pattern, replacement in steps]
-
-    def apply(text: str) -> str:
-        for pattern, replacement in compiled:
-            text = pattern.sub(replacement, text)
-        return text
-
-    return apply
 
 
 def _content(match: re.Match[str]) -> str:
-    return match["content"]
+    """What the marks enclose, with a space where they alone parted two numbers."""
+    content = match["content"]
+    if content[:1].isdigit() and match.string[match.start() - 1].isdigit():
+        content = " " + content
+    if content[-1:].isdigit() and match.string[match.end() : match.end() + 1].isdigit():
+        content += " "
+    return content
 
 
 def _heading_or_row(line: re.Match[str]) -> str:
     return "\n" + (line["heading"].rstrip("#") if line["heading"] else line["row"].replace("|", " "))
 
 
+_DEFINITION = re.compile(r"\n\[([^\[\]\n]++)\]:")
+_REFERENCE = re.compile(r"(?P<image>!?)\[(?<![A-Za-z\d_\]].)(?P<content>[^\[\]]*+)\]\[(?P<label>[^\[\]]*+)\]")
+
+
+def _references(text: str) -> str:
+    """`[words][label]` is a link only if the text defines the label. `[words][]` has no label to lose."""
+    defined = {label.lower() for label in _DEFINITION.findall(text)}
+
+    def words(link: re.Match[str]) -> str:
+        content = link["content"]
+        label = link["label"].lower().replace("\n", " ")
+        is_link = label in defined if label else len(content) > 2 or content.lower() in defined
+        if not is_link or (content.isdigit() and label.isdigit()):
+            return link[0]
+        return " " if link["image"] else _content(link)
+
+    return _REFERENCE.sub(words, text)
+
+
+#: How a link's target starts. "3.5", "km/h" and "Yes." are none.
+_ADDRESS = (
+    r"(?=<?(?:[a-z]++:[^\d\s]|[/#]|\.\.?/|[^()\s]{0,200}?\w\.[a-z]{2}|(?=[^()\s]{8})[A-Za-z][\w.-]*+[/#]))"
+)
 _END = r"(?![^\n])"
 _WHOLE_LINES = "|".join(
     [
         r"[-=~*_#^+|:.`>• ]++",  # rules, underlines, table borders, page markers, empty items
-        r"(?:```|~~~)[`~]*+ ?[\w+#,.{}=-]*+",  # code fences
-        r"\[[^\]\n]++\]: ?[^\s/#.:]*+[/#.:]\S*+(?: \"[^\n\"]*+\")?",  # link targets
+        r"(?:```|~~~)[`~]*+(?: ?[A-Za-z{.][A-Za-z\d_+#,.{}=-]*+)?",  # code fences
+        rf"\[[^\]\n]++\]: ?{_ADDRESS}\S++(?: \"[^\n\"]*+\")?",  # link targets
         r"\.\. (?:_[^\n:]++:|(?:code|code-block|sourcecode|highlight|image|figure|contents)::)[^\n]*+",
         r"\[(?i:page|pg\.?) ?\d{1,4}\]",
     ]
@@ -57,13 +65,13 @@ _LINE_PREFIXES = "|".join(
         rf"- ?\d{{1,4}} ?-{_END}",  # a page number, which would pass for a bullet
         r"[-*+] (?:\[[ xX]\] )?",
         r"• ?",
-        r">++(?![\d=]) ?",
+        r">++(?![\d=]| \d++(?![.)] )) ?",  # a quotation, unless it reads as "more than"
         r"\.\. (?:[\w-]++:: ?|\[[^\]\s]++\] )?",  # reST directives, footnotes and comments
         r"\[\^[^\]\s]++\]: ",
     ]
 )
 
-_lines = _replacing(
+_lines = replacing(
     (r"\A\n---\n(?:[\w-]++:[^\n]*+\n)(?:[\w-]++:[^\n]*+\n|- [^\n]*+\n)*+---(?=\n)", ""),  # front matter
     (
         rf"\n(?=[-=~*_#^+|:.`>•\[])(?:(?:{_LINE_PREFIXES})*+(?:{_WHOLE_LINES}){_END}|(?:{_LINE_PREFIXES})++)",
@@ -71,89 +79,92 @@ _lines = _replacing(
     ),
     (r"\n(?:(?:#{1,6} |#{2,6}(?=[\w\[*]))++(?P<heading>[^\n]++)|\|(?P<row>[^\n]++)(?<=\|))", _heading_or_row),
 )
-_page_numbers = _replacing((rf"\nPage \d{{1,4}}(?: of \d{{1,4}})?{_END}", ""))
-_code = _replacing(
+_page_numbers = replacing((rf"\nPage \d{{1,4}}(?: of \d{{1,4}})?{_END}", ""))
+_RST_LINK = r"(?P<content>(?:[^`<]|(?<!\s)<)++)(?:<[^`<>]*+>)?"
+_code = replacing(
     (r"``(?<!`..)(?P<content>[^`\"]{1,300}?)''(?![^`\s]{0,40}`)", r'"\g<content>"'),  # TeX quotes
-    (r":(?<![\w:].)(?:[a-z]{1,12}:){1,2}`[~!]?(?P<content>[^`<]++)(?:<[^`<>]*+>)?`", _content),
-    (r"`(?<![`\w].)(?P<content>[^`<]++)(?:<[^`<>]*+>)?`__?(?!\w)", _content),
-    (r"`(?<![`A-Za-z\d].)(`{0,2}+)(?P<content>[^`]++)`\1(?!`)", _content),
+    (rf":(?<![\w:].)(?:[a-z]{{1,12}}:){{1,2}}`[~!]?{_RST_LINK}`", _content),
+    (rf"`(?<![`\w\\].){_RST_LINK}`__?(?!\w)", _content),
+    # After a backslash it is a TeX accent, and between a space and a letter it opens a quotation.
+    (r"`(?<![`A-Za-z\d\\].)(`{0,2}+)(?P<content>[^`]++)(?!(?<=[\\ ])`[A-Za-z{])`\1(?!`)", _content),
 )
-_TARGET = r"\((?=[^()\s]*[/.#:])(?:[^()\s]|\([^()\s]*+\))*+(?:\s\"[^\"()]*+\")?\)"
-_links = _replacing(
-    (rf"!\[[^\[\]]*+\](?:{_TARGET}|\[[^\[\]]*+\])", ""),
+_TARGET = rf"\({_ADDRESS}(?:[^()\s]|\([^()\s]*+\))*+(?:\s\"[^\"()]*+\")?\)"
+_links = replacing(
+    (rf"!(?<![A-Za-z].)\[[^\[\]]*+\]{_TARGET}", " "),
     (rf"\[(?<![A-Za-z\d_\]].)(?P<content>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]{_TARGET}", _content),
-    (r"\[(?<![A-Za-z\d_\])].)(?![\d,\s-]++\])(?P<content>[^\[\]]{3,}+)\]\[[^\[\]]*+\]", _content),
 )
-_footnotes = _replacing(
-    (r"\[(?:\^\w{1,20}\](?![*+])|[#\w-]{1,40}\]_(?![\w{]))", ""),
+_footnotes = replacing(
+    (
+        r"\[(?:\^(?:\d{1,3}|(?<![\s(\"'/]..)\w{1,20})\](?![*+])|(?:\d{1,3}|#[\w.-]{0,40}|\*)\]_(?![\w{]))(?!\d)",
+        "",
+    ),
     (r"\[(?:citation needed|ต้องการ(?:การ|ข้อมูล)?อ้างอิง)\]", ""),
-    (r"\[(?:(?<=[ก-๎.,\"].)|(?<=\s\d{4}.))\d{1,3}\](?:\[\d{1,3}\])*+", ""),
+    (r"\[(?:(?<=[ก-๎].)|(?<=[^\s\](][.,\"].)|(?<=\s\d{4}.))\d{1,3}\](?:\[\d{1,3}\])*+(?!\d)", ""),
 )
 #: A mark that stands alone in quotes is being talked about, and opens nothing.
 _UNQUOTED = r"""(?!(?:(?<=["'][*_])|(?<=["'][*_]{2}))[*_]?["'])"""
-_stars = _replacing(
+_stars = replacing(
     (
         rf"\*\*(?<![A-Za-z\d)*]..){_UNQUOTED}(?![\s,)/])(?P<content>(?:[^*]|\*(?!\*))++)(?<![\s(])\*\*",
         _content,
     ),
     (
-        rf"\*(?<![A-Za-z\d)\]*\\/].){_UNQUOTED}(?![\s,.;)/])"
-        r"(?P<content>[^*]{1,500}+)(?<![\s(\\])\*(?![A-Za-z\d*])",
+        rf"\*(?<![A-Za-z\d)\]*\\/^{{].){_UNQUOTED}(?![\s,.;)/]|-[a-z])"
+        r"(?P<content>[^*]{1,500}+)(?<![\s(\\^{])\*(?![A-Za-z\d*])",
         _content,
     ),
     (r"\*(?<=[.!?\"]\s.)\*{0,2}+(?=\s)", ""),  # a scene break or bullet whose line break was lost
 )
-_underscores = _replacing(
+_underscores = replacing(
     (
         rf"_(?<=[\s(\"].){_UNQUOTED}"
         r"(?!_[a-z\d]++__)(_{0,2}+)(?![\s{])(?P<content>[^_]{1,500}+)(?<!\s)_\1(?!\w)",
         _content,
     ),
     (r'_(?:(?<=\s.)(?="[\w\[])|(?<=[\w.,!?]".)(?=\s|\Z))', ""),  # around a quotation, of any length
+    (r"\]_(?![\w{])", "]"),  # a reST citation
 )
-_strikes = _replacing((r"~~(?<!~..)(?!\s)(?P<content>[^~]{1,500}+)(?<!\s)~~(?!~)", _content))
-_escapes = _replacing((r"\\(?<!\\.)(?=_|\*(?!\.\w))", ""))
-_templates = _replacing(
+_strikes = replacing((r"~~(?<!~..)(?!\s)(?P<content>[^~]{1,500}+)(?<!\s)~~(?!~)", _content))
+_escaped_marks = replacing((r"\\(?<!\\.)(?=_|\*(?!\.\w))", ""))
+_templates = replacing(
     (
         r"\{(?:%\s[^{}%]*+%|:\s?[.#][a-z]{2}[^{}]*+|#[A-Za-z][\w-]*+|/\*[\w-]++\*/|#if\s[^{}]*+|:else|/if)\}",
-        "",
+        " ",
     )
 )
-_separators = _replacing(
+_separators = replacing(
     *((rf"{mark * 4}(?<![A-Za-z\d{mark}]....){mark}*+(?![A-Za-z\d])", " ") for mark in (r"\*", r"\-", "="))
 )
-_bullets = _replacing((r"•(?<=\s.)•*+", ""))
-_literal_blocks = _replacing((r"::\n", ":\n"))
+_bullets = replacing((r"•(?<=\s.)•*+", ""))
+_literal_blocks = replacing((r"::\n", ":\n"))
 
-#: Typography that takes more than one character to recognise. It applies whatever the markup.
-TYPOGRAPHY = [
-    Rule(
-        [("-", "-")],
-        _replacing((r"--(?:(?<=[\w,.;!?\"')]..)-?(?=[\w\"'(])|(?<![-<!|+]..)-?(?=\s)(?<![^\s-]--))", " - ")),
-    ),
-    Rule([(".", " \n", ".")], _replacing((r"\.(?:\s\.){2,}(?!\w)", "..."))),
+#: These uncover new text, which is tidied before the next rule.
+DECODING = [
+    Rule("escapes", [("\\", 'nu"')], decode_escapes),
+    Rule("tags", [("<", ascii_letters + "/!")], strip_evident_tags),
+    Rule("entities", [("&", ascii_letters + "#")], decode_entities),
+    Rule("templates", [("{", "%:#/")], _templates),
 ]
 
 MARKUP = [
-    Rule([("<", ascii_letters + "/!")], strip_evident_tags, uncovers=True),
-    Rule([("&", ascii_letters + "#")], decode_entities, uncovers=True),
-    Rule([("{", "%:#/")], _templates, uncovers=True),
-    Rule([("\n", "-=~*_#^+|:.`>•[")], _lines),
-    Rule([("\n", "P", "a", "g")], _page_numbers),
-    Rule([("`",)], _code),
-    Rule([("]", "([")], _links),
-    Rule([("[", "^#cต" + digits), ("]", "_")], _footnotes),
-    Rule([("\\", "*_")], _escapes),
-    Rule([("*",)], _stars),
-    Rule([("*-=", "*-=", "*-=")], _separators),
-    Rule([(' \n("', "_")], _underscores),
-    Rule([("~", "~")], _strikes),
-    Rule([("•",)], _bullets),
-    Rule([(":", ":", "\n")], _literal_blocks),
+    Rule("references", [("]", "[")], _references),
+    Rule("line marks", [("\n", "-=~*_#^+|:.`>•[")], _lines),
+    Rule("page numbers", [("\n", "P", "a", "g")], _page_numbers),
+    Rule("code", [("`",)], _code),
+    Rule("links", [("]", "(")], _links),
+    Rule("footnotes", [("[", "^#cต" + digits), ("]", "_")], _footnotes),
+    Rule("escaped marks", [("\\", "*_")], _escaped_marks),
+    Rule("stars", [("*",)], _stars),
+    Rule("separators", [("*-=", "*-=", "*-=")], _separators),
+    Rule("underscores", [(' \n("]', "_")], _underscores),
+    Rule("strikes", [("~", "~")], _strikes),
+    Rule("bullets", [("•",)], _bullets),
+    Rule("literal blocks", [(":", ":", "\n")], _literal_blocks),
 ]
 
 #: Last, and whenever another rule has run: a number may stand behind any other mark.
 NUMBERING = Rule(
+    "numbering",
     [
         ("\n", digits + "๐๑๒๓๔๕๖๗๘๙("),
         ("\n", ascii_letters + "".join(map(chr, range(ord("ก"), ord("น") + 1))), ".)"),

@@ -8,8 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.schema import LANGUAGES
-from corpus.thai.characters import INVISIBLE, LATIN, OTHER_SCRIPT, SPACE, THAI, kinds_in, visible
-from corpus.thai.function_words import ENGLISH, FOREIGN, look_up, word_table
+from corpus.thai.characters import (
+    DIGIT,
+    INVISIBLE,
+    LATIN,
+    LOWER,
+    OTHER_SCRIPT,
+    SPACE,
+    THAI,
+    kinds_in,
+    visible,
+)
+from corpus.thai.function_words import ENDING, ENGLISH, FOREIGN, look_up, word_table
 from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack, wide
 from corpus.thai.scripts import count_letters
 from corpus.thai.segmenting import scan_words, tables_for
@@ -21,6 +31,9 @@ _MIN_THAI_SHARE = 0.1
 _MIN_LATIN_SHARE = 1 / 3
 _MIN_SWITCHED_SHARE = 0.1
 _SAMPLED_WORDS = 100
+# English prose has about 0.45 signs of English a word. The allowance spares short texts.
+_MIN_ENGLISH_SHARE = 0.1
+_ALLOWANCE = 1.2
 
 
 def language(text: str) -> str:
@@ -99,8 +112,12 @@ def _count_unspaced(points: Array, kind_of: Array, edges: Array) -> int:
 
 @kernel
 def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> bool:
-    """Latin script is English unless an even sample of its words says otherwise."""
-    latin = other = letters = 0
+    """Whether an even sample of the words has the signs of English, and few of any other language.
+
+    No list can hold every other language, so the lack of English words and endings is evidence too.
+    Names, symbols and words that have run together are in no language.
+    """
+    latin = other = ordinary = 0
     english = foreign = 0.0
     for index in range(0, len(bounds), 2 * max(1, len(bounds) // (2 * _SAMPLED_WORDS))):
         start = bounds[index]
@@ -113,14 +130,19 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
             other += present & OTHER_SCRIPT != 0
             continue
         latin = latin + 1
-        letters = letters + end - start
+        is_name = not kind_of[points[start]] & LOWER and kind_of[points[end - 1]] & LOWER
+        ordinary += 2 <= end - start <= 20 and not is_name and not present & DIGIT
         bits = look_up(listed, points, start, end)
+        ending = look_up(listed, points, end - 3, end) if end - start > 3 else 0
+        if bits & ENGLISH:
+            english += 1.0
         # Look-alike letters inside Latin words are a disguise, and must not take a text out of English.
-        english += 1.0 if bits & ENGLISH else 0.5 if present & OTHER_SCRIPT else 0.0
+        elif ending & ENDING or present & OTHER_SCRIPT:
+            english += 0.5
         foreign += 1.0 if bits & FOREIGN else 0.5 if highest > 0x7F else 0.0
     if other >= latin or (foreign > 2 * english and foreign >= max(1.5, 0.08 * latin)):
         return False
-    return english > 0 or latin < 60 or letters > 12 * latin
+    return english + _ALLOWANCE >= _MIN_ENGLISH_SHARE * ordinary
 
 
 #: Where each length bucket after the first starts, in English words.

@@ -4,6 +4,8 @@ import html
 import re
 from html.entities import html5
 
+from corpus.thai.rules import replacing
+
 _BLOCKS = frozenset(
     """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure
     footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main ol option p pre section summary table
@@ -18,6 +20,12 @@ _UNSEEN = frozenset({"nav", "noscript", "svg", "template", "iframe", "button", "
 
 _ATTRIBUTES = r"""(?:\s(?:=\s?"[^"<]*+"|=\s?'[^'<]*+'|[^<>])*+)?"""
 _TAG = re.compile(rf"<(?:(/?)([A-Za-z][\w:-]*+)({_ATTRIBUTES}/?)>|(?!!--|!(?i:doctype)|\?xml))")
+#: What follows a tag's name. In `a<b and c>d` it is neither a value nor a flag.
+_TRUE_ATTRIBUTES = re.compile(
+    r"""\w=\S|=\s?["']|\A[\s/]*+(?:(?:\w++-[\w-]++|async|checked|compact|controls|defer|disabled|hidden"""
+    r"|itemscope|multiple|noshade|nowrap|open|reversed|scoped|selected)[\s/]*+)*+\Z",
+    re.IGNORECASE,
+)
 _CLOSING = re.compile(r"</([A-Za-z][\w:-]*+)\s?>")
 _EVIDENCE = re.compile(
     r"<(?:/[a-z][\w:-]*+\s?>|[bh]r\s?/?>|!--|!doctype\s|(?:a|img|div|span|p|font)\s[\w-]++=[\"'\w]"
@@ -32,6 +40,18 @@ _NAVIGATION = re.compile(
 _PROSE = re.compile(r"[a-z]{2}[.!?](?:\s+[A-Z]|\s*</p>)|[ก-๎]{60}")
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,31};)")
 
+#: Raised and lowered text, as plain text writes it: 3 1/2, 1st, CO2, 10^6, 2^(n+1) and x_i.
+_raised_and_lowered = replacing(
+    (r"<sup>(\d++)</sup>(?:[/⁄]|&frasl;)<sub>(\d++)</sub>", r" \1/\2"),
+    (r"<sup>(st|nd|rd|th|[®™]|&reg;|&trade;|(?:\[[^<>\]]{1,40}\])++)</sup>", r"\1"),
+    (r"<sub>(?<=[A-Za-z)].....)(\d++)</sub>(?!\d)", r"\1"),
+    (r"(<su[pb]>)(?<=[\w)\]>;].....)(\w{1,9}[-+*/][\w+*/-]{1,20})(?=</su[pb]>)", r"\1(\2)"),
+    (r"<sup>(?<=[\w)\]>;].....)(?=[^\s<]{1,40}</sup>)", "^"),
+    (r"<sub>(?<=[\w)\]>;].....)(?=[^\s<]{1,40}</sub>)", "_"),
+    (r"</su[pb]>(?!\w)", ""),
+    (r"</?su[pb]>", " "),
+)
+
 
 def strip_evident_tags(text: str) -> str:
     """`strip_tags` if the text holds something that only HTML does, such as a closing tag."""
@@ -45,6 +65,8 @@ def strip_tags(text: str) -> str:
     last_comment_end = text.rfind("-->") + 1
     text = text[:last_comment_end] + text[last_comment_end:].replace("<!--", "&lt;!--")
     flat = _TAG.sub(lambda tag: _flatten(tag, closed), text)
+    if "<su" in flat or "</su" in flat:
+        flat = _raised_and_lowered(flat)
     if "<" not in flat:
         return decode_entities(flat)
     from selectolax.lexbor import LexborHTMLParser
@@ -88,13 +110,14 @@ def _flatten(tag: re.Match[str], closed: set[str]) -> str:
     """What the parser gets for a tag. Nesting is taken out, because its time is quadratic in depth."""
     slash, name, attributes = tag.groups("")
     name = name.lower()
-    if name in closed:
-        if name in _RAW_TEXT:
-            return f"<{slash}{name}>"
-        if name in _UNSEEN and not attributes.endswith("/"):
-            return f"<{slash}template>"
-    elif not attributes.endswith("/"):
-        known = name in _BLOCKS or name in _INLINE
-        if not known or (attributes.strip() and "=" not in attributes):
-            return "&lt;" + tag[0][1:]
-    return "\n" if name in _BLOCKS else ""
+    is_empty = attributes.endswith("/")
+    is_known = name in _BLOCKS or name in _INLINE or name in closed
+    if not is_empty and not (is_known and _TRUE_ATTRIBUTES.search(attributes)):
+        return "&lt;" + tag[0][1:]
+    if name in ("sup", "sub") or (name in _RAW_TEXT and name in closed):
+        return f"<{slash}{name}>"
+    if name in _UNSEEN and not is_empty:
+        return f"<{slash}template>"
+    if name in _BLOCKS:
+        return "\n"
+    return "" if name in _INLINE and name != "img" else " "

@@ -101,7 +101,7 @@ def test_plain_prose_loses_nothing(prose):
             "Title x, f, Py : Hi",
         ),
         ("\n##\nPage one\n\n##\ntwo\nPage 3 of 9\n- 4 -\nend", "Page one two end"),
-        ("1. a\n2. b\n**3. c**\n(a) d\n(b) e\ni. f\nii. g\n2.1 h\n2.2 j", "a b c d e f g h j"),
+        ("1. a\n2. b\n**3. c**\n(a) d\n(b) e\ni. f\nii. g\n2.1 H\n2.2 J", "a b c d e f g H J"),
         ("(๑) หนึ่ง\n(๒) สอง\nก. สาม\nข. สี่", "หนึ่ง สอง สาม สี่"),
         ("see Figure\n1. It shows chapter\n12. So", "see Figure 1. It shows chapter 12. So"),
         ("2019. One\n2020. Two", "2019. One 2020. Two"),
@@ -190,6 +190,11 @@ def test_order_holds_across_many_batches():
         ". ",
         "\u0301\u0316",
         "\n1.",
+        "$a ",
+        "\\(",
+        "('\\n",
+        "<sup>",
+        "[a][",
     ],
 )
 def test_hostile_input_settles(unit):

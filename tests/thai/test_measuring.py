@@ -148,3 +148,31 @@ assert "pythainlp" in sys.modules
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTHAINLP")}
     subprocess.run([sys.executable, "-c", program], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Nelayan setempat menjual hasil tangkapan langsung kepada pembeli setiap sore, sementara anak-anak "
+        "bermain layang-layang dekat dermaga tua sambil menunggu matahari terbenam.",
+        "Wavuvi huuza samaki wao sokoni kila jioni, huku watoto wakicheza ufukweni wakisubiri jua lizame "
+        "kabisa nyuma milima mirefu iliyo mbali.",
+        "Kalastajat myyvat saaliinsa torilla iltaisin, lasten leikkiessa vanhan laiturin vieressa auringon "
+        "laskiessa hitaasti metsan taakse, kuten aina ennenkin. "
+        "Kahvilassa soi vanha laulu nimelta The River, jota kaikki kuuntelivat hiljaa.",
+    ],
+)
+def test_a_language_that_no_list_holds_is_not_english(text):
+    assert language(text) == language(text.upper()) == "other"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Wanted: experienced harbour pilot, flexible working hours, competitive salary, pension scheme, "
+        "training provided, immediate start, references required, apply online today.",
+        "The squad: " + "Budi Santoso, Agus Wijaya, Siti Rahayu, Dewi Lestari, " * 10,
+    ],
+)
+def test_english_with_few_words_of_grammar_is_english(text):
+    assert language(text) == "en"
