@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pyarrow as pa
 import pytest
-from made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
+from splits.made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
 
 from corpus.splits.similarity import Boilerplate, find_pairs, search
 from corpus.thai.key import matching_key

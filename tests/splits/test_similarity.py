@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
 from scipy.stats import binom
+from splits.made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
 
 from corpus.errors import InputError
 from corpus.recipe import Similarity
