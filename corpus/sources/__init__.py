@@ -1,7 +1,7 @@
 """Files, hub data sets and benchmarks, as rows."""
 
 from corpus.sources.contacts import count_contacts, mask_contacts
-from corpus.sources.families import generator_family, model_family
+from corpus.sources.families import generator_family, known_families, model_family
 from corpus.sources.files import document_text, read_table
 from corpus.sources.loose_texts import NamedText, read_texts
 from corpus.sources.own_values import own_names
@@ -17,6 +17,7 @@ __all__ = [
     "current_origin_digest",
     "document_text",
     "generator_family",
+    "known_families",
     "license_terms",
     "mask_contacts",
     "model_family",

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from corpus.errors import InputError
@@ -25,7 +26,7 @@ class Format:
     texts: Callable[[Row, Source], Iterator[Text]]
     required: tuple[str, ...]
     optional: tuple[str, ...]
-    #: Other names that the benchmark's own files give to a column.
+    #: The names that the benchmark's own files give to a column. The first that a file has is read.
     aliases: Mapping[str, tuple[str, ...]] | None = None
 
 
@@ -49,11 +50,14 @@ _MAGE_SOURCE = re.compile(
 
 
 def _mage(row: Row, source: Source) -> Iterator[Text]:
+    machine = _choose(row, "label", {"0": True, "1": False})
+    if row["src"] is None and machine is not None:  # the testbeds have no src
+        yield {"text": row["text"], "label": row["label"]} | _written(not machine, None)
+        return
     parts = _MAGE_SOURCE.fullmatch(row["src"] or "")
     if not parts:
         raise LabelError(f'src is "{row["src"]}", not like cmv_human or roct_machine_continuation_opt_13b')
     model = parts["model"] or parts["gpt"]
-    machine = _choose(row, "label", {"0": True, "1": False})
     if machine is not None and machine != bool(model or parts["paraphrased"]):
         raise LabelError(f'label {row["label"]} contradicts src "{row["src"]}": in MAGE, 0 is machine')
     text = {"text": row["text"], "domain": parts["domain"], "label": row["label"], "method": parts["method"]}
@@ -76,25 +80,40 @@ _DETECTRL_DOMAINS = {
 def _detectrl(row: Row, source: Source) -> Iterator[Text]:
     human = _choose(row, "label", {"human": True, "llm": False})
     kind = (row["data_type"] or "").lower()
-    domain = _DETECTRL_DOMAINS.get(kind, kind)
-    text = {"text": row["text"], "label": row["label"]}
-    text["domain"] = domain if domain in _DETECTRL_DOMAINS.values() else None
-    if human is not None:
-        text |= _written(human, row["llm_type"])
-        changes = {
-            "polish": (row["llm_type"], "polish"),
-            "dipper": ("dipper", "paraphrase"),
-            "back_translation": ("back_translation", "back_translation"),
-            "_character": (None, "misspelling"),
-            "_word": (None, "synonym"),
-            "_sent": (None, "misspelling"),
-        }
-        change = next((change for word, change in changes.items() if word in kind), None)
-        if change and not kind.endswith("_llm" if human else "_human"):
-            text |= _changed(human, *change)
-        elif not human and "prompt" in kind and not text["domain"]:
-            text["method"] = kind
+    file = PurePosixPath(row["file"]).name.lower()
+    own_domain = _detectrl_domain(kind)
+    text = {"text": row["text"], "label": row["label"], "domain": own_domain or _domain_of_file(file)}
+    if human is None:
+        yield text
+        return
+    # data_type names the field that the text was taken from, and some of a model's are labelled human.
+    human = human and not kind.endswith("_llm")
+    text |= _written(human, row["llm_type"])
+    changes = {
+        "polish": (row["llm_type"], "polish"),
+        "dipper": ("dipper", "paraphrase"),
+        "back_translation": ("back_translation", "back_translation"),
+        "_character": (None, "misspelling"),
+        "_word": (None, "synonym"),
+        "_sent": (None, "misspelling"),
+    }
+    change = next((change for word, change in changes.items() if word in kind), None)
+    if human and "human_centered" in f"{file} {kind}":
+        # A quarter of its sentences are a model's.
+        text |= {"provenance": AI_EDITED_HUMAN, "rewriter": row["llm_type"], "method": "sentence_mixing"}
+    elif change and (human or not kind.endswith("_human")):
+        text |= _changed(human, *change)
+    elif not human and "prompt" in kind and not own_domain:
+        text["method"] = kind
     yield text
+
+
+def _detectrl_domain(kind: str) -> str | None:
+    return kind if kind in _DETECTRL_DOMAINS.values() else _DETECTRL_DOMAINS.get(kind)
+
+
+def _domain_of_file(name: str) -> str | None:
+    return next((domain for domain in _DETECTRL_DOMAINS.values() if domain in name), None)
 
 
 def _detectrl_x(row: Row, source: Source) -> Iterator[Text]:
@@ -119,11 +138,18 @@ def _detectrl_x(row: Row, source: Source) -> Iterator[Text]:
 def _m4(row: Row, source: Source) -> Iterator[Text]:
     texts = [_named(text, label=HUMAN, provenance=HUMAN) for text in _listed(row["human_text"])]
     texts += [
-        _named(text, label="machine", **_written(False, row["model"]))
+        _named(_completion(text, row["prompt"]), label="machine", **_written(False, row["model"]))
         for text in _listed(row["machine_text"])
     ]
     # Prompts are no topics: many quote the human text.
     yield from _together(texts, texts[0]["id"] or texts[-1]["id"], domain=row["source"], topic=row["title"])
+
+
+def _completion(text: str | None, prompt: str | None) -> str | None:
+    """Without the prompt, which some models' output repeats."""
+    if text and prompt and prompt.strip() and text.lstrip().startswith(prompt.strip()):
+        return text.lstrip().removeprefix(prompt.strip()).lstrip()
+    return text
 
 
 def _hc3(row: Row, source: Source) -> Iterator[Text]:
@@ -169,7 +195,11 @@ def _labelled(row: Row, source: Source) -> Iterator[Text]:
     human = _choose(row, "label", {"0": True, "1": False})
     text = {"id": row["id"], "text": row["text"], "label": row["label"]}
     text["domain"] = row.get("sub_source") or row.get("genre")
-    yield text if human is None else text | _written(human, row["model"])
+    if human is not None:
+        text |= _written(human, row["model"])
+    if human is False and (row["model"] or "").lower().endswith("-paraphrase"):
+        text |= _changed(False, row["model"][: -len("-paraphrase")], "paraphrase")
+    yield text
 
 
 def _written(human: bool, model: str | None) -> Text:
@@ -223,19 +253,26 @@ FORMATS = {
     "raid": Format(
         _raid, ("id", "generation"), ("adv_source_id", "source_id", "model", "attack", "domain", "title")
     ),
-    "mage": Format(_mage, ("text", "label", "src"), ()),
-    "detectrl": Format(_detectrl, ("text", "label", "data_type", "llm_type"), ()),
+    "mage": Format(_mage, ("text", "label"), ("src",)),
+    "detectrl": Format(_detectrl, ("text", "label"), ("data_type", "llm_type")),
     "detectrl-x": Format(
         _detectrl_x, ("human_written_text", "llm_generated_text"), ("llm_refined_text", "model", "domain")
     ),
     "m4": Format(
         _m4,
         ("human_text", "machine_text"),
-        ("model", "source", "title"),
+        ("model", "source", "title", "prompt"),
         {
-            "human_text": ("human_reviews", "abstract", "text"),
-            "machine_text": ("machine_abstract", "machine_answer", "machine_reviews", "bloom_reviews"),
-            "title": ("question",),
+            "human_text": ("human_text", "human_reviews", "abstract", "text"),
+            # Where a file has the completion apart, its machine_text starts with the prompt.
+            "machine_text": (
+                "machine_abstract",
+                "machine_answer",
+                "machine_text",
+                "machine_reviews",
+                "bloom_reviews",
+            ),
+            "title": ("title", "question"),
         },
     ),
     "coling": Format(_labelled, ("id", "text"), ("label", "model", "source", "sub_source")),

@@ -15,6 +15,7 @@ from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.sources.batch import TEXT, BadRow, Batch, column_name, strings
 from corpus.sources.benchmarks import FORMATS, LabelError
+from corpus.sources.labels import leaves_classes_open, refuse_flag_columns
 from corpus.sources.own_values import OWN, own_names
 from corpus.sources.values import tidy
 
@@ -29,7 +30,6 @@ _LOOKS_LIKE = {
     "pan": {"text", "label", "model", "genre"},
     **{name: set(FORMATS[name].required) for name in ("raid", "detectrl-x", "m4", "hc3", "beemo")},
 }
-_AI_FLAG = re.compile(r"(is_?)?((ai|llm|machine)_)?generated|is_?(ai|llm|machine|human)|llm")
 _KEYWORDS = {"id", "label", "model", "attack", "src", "data_type", "llm_type", "adv_source_id"}
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|dev|valid(?:ation)?|val|test|extra)(?![a-z])")
 
@@ -63,9 +63,7 @@ class Columns:
 
     def check(self, names: list[str], file: str) -> None:
         """Refuse a table that lacks a needed column, or whose AI text would pass for human."""
-        source = self._source
-        stated = "provenance" in (*names, *self._chosen)
-        if not (stated or source.format or source.provenance or source.role == "benchmark"):
+        if leaves_classes_open(self._source) and "provenance" not in names:
             _refuse_if_labelled(set(names), file)
         for field in (*self._required, *(field for field, name in self._chosen.items() if name)):
             if not self._name_in(names, field):
@@ -99,6 +97,11 @@ class Columns:
             batch = replace(batch, table=batch.table.append_column("split", splits))
         return batch
 
+    def understood(self, names: list[str]) -> set[str]:
+        """Those of a table's columns that are read as one of ours, or that the recipe says to ignore."""
+        ignored = {field for field, name in self._chosen.items() if not name}
+        return {name for field in self._fields if (name := self._name_in(names, field))} | ignored
+
     def left_out(self) -> list[str]:
         """The input's columns that were neither used nor kept. One that `keep` names in vain is an error."""
         for name in self._own.values():
@@ -115,7 +118,7 @@ class Columns:
 
     def _name_in(self, names: list[str], field: str) -> str | None:
         aliases = (self._format and self._format.aliases) or {}
-        options = [self._chosen[field]] if field in self._chosen else [field, *aliases.get(field, ())]
+        options = [self._chosen[field]] if field in self._chosen else aliases.get(field, (field,))
         return next((name for name in options if _is_among(name, names)), None)
 
     def _values(self, batch: Batch, field: str) -> pa.Array | None:
@@ -150,7 +153,10 @@ class Columns:
         for place, (line, *values) in enumerate(zip(batch.lines, *cells, strict=True)):
             row = dict(zip(given, values, strict=True))
             try:
-                found = [text | {"split": row["split"]} for text in self._format.texts(row, self._source)]
+                found = [
+                    text | {"split": row["split"]}
+                    for text in self._format.texts(row | {"file": batch.file}, self._source)
+                ]
             except LabelError as error:
                 bad.append(BadRow(line, str(error), json.dumps(row, ensure_ascii=False), "bad_provenance"))
                 continue
@@ -172,11 +178,7 @@ def _refuse_if_labelled(names: set[str], file: str) -> None:
     for name, marks in _LOOKS_LIKE.items():
         if marks <= names:
             raise InputError(f'{file} has the columns of a benchmark. Set format = "{name}", {otherwise}')
-    for name in filter(_AI_FLAG.fullmatch, sorted(names)):
-        raise InputError(
-            f'The column "{name}" suggests that {file} holds AI text. Set columns = {{ provenance = "{name}" }} '
-            f'and classes = {{ <value> = "human", <value> = "raw_ai" }}, {otherwise}'
-        )
+    refuse_flag_columns(names, file)
 
 
 def _likely_texts(names: Iterable[str]) -> list[str]:

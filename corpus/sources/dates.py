@@ -18,15 +18,18 @@ _THAI_MONTHS = (
     *("มกราคม|ม.ค.", "กุมภาพันธ์|ก.พ.", "มีนาคม|มี.ค.", "เมษายน|เม.ย.", "พฤษภาคม|พ.ค.", "มิถุนายน|มิ.ย."),
     *("กรกฎาคม|ก.ค.", "สิงหาคม|ส.ค.", "กันยายน|ก.ย.", "ตุลาคม|ต.ค.", "พฤศจิกายน|พ.ย.", "ธันวาคม|ธ.ค."),
 )
-_THAI = re.compile(
-    r"(?:(\d\d?)\s*)?(?:เดือน\s*)?(?:"
-    + "|".join(f"({names.replace('.', '[.]?')})" for names in _THAI_MONTHS)
-    + r")\s*(?:[พค]\.?ศ\.?\s*)?(\d{4}|\d\d)(?!\d)"
-)
+_THAI_MONTH = re.compile("|".join(f"({names.replace('.', '[.]? ?')})" for names in _THAI_MONTHS))
+#: A time of day, and the zone that follows it in any spelling. It has no number that could be a day or year.
 _TIME = (
-    r"(?i)(?:T|,? +(?:at +)?)\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: *[ap]m)?"
-    r"(?: *(?:Z|[+-]\d\d:?(?:\d\d)?|[a-z]{3}\b))?"
+    r"(?i)(?:T|[,_ ]+(?:at +|[-–|@] *)?|^|[, ]*เวลา *)"
+    r"(?:\pN\pN?:\pN\pN(?::\pN\pN)?(?:[.,]\pN+)?(?: *[ap]\.?m\b\.?| *น\.)?"
+    r"|\pN\pN?(?:\.\pN\pN){0,2} *(?:[ap]\.?m\b\.?|น\.|นาฬิกา))"
+    r"(?: *(?:(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?\b|Z\b|UTC?\b|(?-i:[A-Z]{1,4}T)\b|[a-z][a-z_]+/[a-z_/]+"
+    r"|\([^()]*\)|\[[^\[\]]*\]|(?:[a-z]+ )+time\b|[a-z]{2,5}\.?$))*"
 )
+#: ISO's own date needs no knowledge of what follows it.
+_AFTER_ISO = r"^(\d{4}-\d\d-\d\d|\d{8})(?:[T_ ]\d\d.*|Z|[+-]\d\d:\d\d)$"
+_NUMBERS_ONLY = re.compile(r"\D*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})(?:[, ]+(?:\D*|\d\d?[.h]\d\d\D*))?")
 _YEAR_FIRST = re.compile(r"(?:[พค]\.?ศ\.?\s*)?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:\.0)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
 _BUDDHIST_ERA = 543
@@ -36,7 +39,9 @@ def read_dates(entries: Entries, source: Source) -> None:
     """Turn `date` into `written_at`, and reject the rows where it is no date."""
     if "date" not in entries.columns:
         return
-    encoded = pc.replace_substring_regex(entries["date"], _TIME, "").dictionary_encode()
+    days = pc.replace_substring_regex(entries["date"], _AFTER_ISO, r"\1")
+    days = pc.replace_substring(days, "\u202f", " ")  # what recent systems put before AM and PM
+    encoded = pc.utf8_trim(pc.replace_substring_regex(days, _TIME, " "), " ,").dictionary_encode()
     spellings = [_plain(value) for value in encoded.dictionary.to_pylist()]
     day_first = _day_first(entries, source, spellings, encoded.indices)
 
@@ -68,16 +73,19 @@ def parse_date(text: str, day_first: bool) -> date | None:
             return _date(year + 2000 if year < 50 else year, int(month), int(day))
         if re.fullmatch(r"\d+(\.\d+)?", text):
             return _from_number(int(float(text)))
-        if parts := _THAI.search(text):
-            number = next(number for number in range(1, 13) if parts[number + 1])
-            return _date(int(parts[14]) + (2500 if len(parts[14]) == 2 else 0), number, int(parts[1] or 1))
+        if re.search("[ก-๎]", text):
+            return _from_thai(text)
         return _from_words(text) if len(text) < 80 and re.search("[A-Za-z]{3}", text) else None
     return None
 
 
 def _plain(text: str) -> str:
-    """With ASCII digits for Thai and full-width ones."""
-    return text if text.isascii() else re.sub(r"\d", lambda digit: str(unicodedata.digit(digit[0])), text)
+    """With ASCII digits for Thai and full-width ones, and without the words around a date in numbers."""
+    if not text.isascii():
+        text = re.sub(r"\d", lambda digit: str(unicodedata.digit(digit[0])), " ".join(text.split()))
+    # A weekday or a zone must not hide that the order of day and month is open.
+    numbers = _NUMBERS_ONLY.fullmatch(text)
+    return numbers[1] if numbers else text
 
 
 def _date(year: int, month: int, day: int) -> date | None:
@@ -94,6 +102,32 @@ def _from_number(number: int) -> date | None:
     if digits in (9, 10, 12, 13):  # Unix time
         return date(1970, 1, 1) + timedelta(seconds=number // (1000 if digits > 10 else 1))
     return None
+
+
+def _from_thai(text: str) -> date | None:
+    """The month's name with a day and a year in any order. Every number in the text must be one of the two."""
+    is_common_era = re.search(r"ค\.? ?ศ", text)
+    # The eras and the weekdays hold letters that abbreviate months.
+    text = re.sub(r"[พค]\.? ?ศ\.?|(?:พุทธ|คริสต์?)ศักราช|พฤหัส(?:บดี)?", " ", text)
+    months = list(_THAI_MONTH.finditer(text))
+    if len(months) != 1:
+        return None
+    month = months[0].lastindex or 0
+    before = re.findall(r"\d+", text[: months[0].start()])
+    after = re.findall(r"\d+", text[months[0].end() :])
+    numbers = before + after
+    if len(numbers) == 2 and len(numbers[0]) == 4:
+        numbers.reverse()
+    if len(numbers) not in (1, 2) or len(numbers[-1]) not in (2, 4):
+        return None
+    year = int(numbers[-1])
+    if year < 100:
+        if len(numbers) == 1 and year <= 31:  # it may as well be a day
+            return None
+        year += 2000 if is_common_era else 2500
+        if len(numbers) == 2 and int(numbers[-1]) <= 31 and not is_common_era:
+            return None  # 18 may be 2018 or the Buddhist 2518
+    return _date(year, month, int(numbers[0]) if len(numbers) == 2 else 1)
 
 
 def _from_words(text: str) -> date | None:

@@ -78,15 +78,16 @@ def _as_model(name: str, recipe: Recipe) -> str | None:
     held_out = [
         family for family in recipe.splits.hold_out.generators if family in own or _suggests(name, family)
     ]
-    return next(iter(held_out + own + _known(name)), None)
+    return next(iter(held_out + own + known_families(name)), None)
 
 
 def _suggests(name: str, family: str) -> bool:
     as_word = rf"(?<![a-z]){re.escape(family.lower())}(?![a-z])"
-    return bool(re.search(as_word, name.lower())) or family.lower() in _known(name)
+    return bool(re.search(as_word, name.lower())) or family.lower() in known_families(name)
 
 
-def _known(name: str) -> list[str]:
+def known_families(name: str) -> list[str]:
+    """The well-known model families that a name suggests."""
     return [family for family, pattern in _PATTERNS.items() if pattern.search(_base(name))]
 
 

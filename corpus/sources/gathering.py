@@ -15,6 +15,7 @@ from corpus.sources.batch import TEXT, BadRow, Batch
 from corpus.sources.column_mapping import LINEAGE, Columns
 from corpus.sources.entries import REASONS, Entries
 from corpus.sources.hashing import Sample, hashes
+from corpus.sources.labels import LabelSurvey, PathLabel, labels_by_path, leaves_classes_open
 from corpus.sources.values import methods, provenances, tidy
 from corpus.sources.where import Condition
 
@@ -22,6 +23,8 @@ from corpus.sources.where import Condition
 _BLANK = r"^[\s\pZ\x{200B}\x{FEFF}\x00]*$"
 _JSON = r'^(?:\{"[^"]*": .*\}|\[(?:".*"|\{".*\})?\])$'
 _FAULTS = {
+    "bad_provenance": "other files lie in a folder that names their class, and this one is in none or in two. "
+    'Move it, name its folder, as in classes = { essays = "human" }, or set provenance for the whole source',
     "too_large": "the text is over 16 MiB. Cut it into several rows",
     "empty_text": "the text is missing or blank, or is a spreadsheet formula with no stored value",
     "not_text": "the text is a JSON list or object. Name a part of it in columns, or write a reader",
@@ -29,11 +32,16 @@ _FAULTS = {
 
 
 class Gatherer:
-    def __init__(self, source: Source, columns: Columns, sample: Sample | None = None) -> None:
+    def __init__(
+        self, source: Source, columns: Columns, sample: Sample | None = None, files: Sequence[str] = ()
+    ) -> None:
         self._source = source
         self._columns = columns
         self._sample = sample
         self._condition = Condition(source.where) if source.where else None
+        is_open = leaves_classes_open(source)
+        self.path_labels = labels_by_path(files, source) if is_open else {}
+        self.survey = LabelSurvey(source) if is_open else None
         self._tables: list[pa.Table] = []
         self._texts: list[pa.Array] = []
         self._rows = 0
@@ -52,6 +60,8 @@ class Gatherer:
                 self._columns.check(batch.table.column_names, batch.file)
             seen |= dict(zip(batch.table.column_names, batch.table.schema.types, strict=True))
             for part, wanted in self._filtered(batch, seen):
+                if self.survey and wanted and part.lines and not part.files and "provenance" not in seen:
+                    self.survey.add(part.table, part.file, self._columns.understood(list(seen)))
                 texts = self._columns.texts(part) if part.lines else part
                 self.read += len(texts.lines) + len(texts.bad)
                 self._add_bad(texts.bad, texts.file, wanted)
@@ -99,15 +109,17 @@ class Gatherer:
         text = batch.table["text"].chunk(0)
         if self._source.role == "benchmark":
             text = text.fill_null("")
-        columns = self._identified(batch.table, text)
-        reasons = self._reasons(text) if wanted else np.full(len(text), REASONS.index("where"), np.int8)
-        held = ~np.isin(reasons, [REASONS.index("where"), REASONS.index("too_large")])
-        if self._sample and wanted:
-            good = reasons == 0
-            held[good] = self._sample.may_be_drawn(_known_groups(columns).filter(good))
         files = (
             pa.array(batch.files, TEXT) if batch.files else pa.repeat(pa.scalar(batch.file, TEXT), len(text))
         )
+        columns = self._identified(batch.table, text, files)
+        reasons = self._reasons(text) if wanted else np.full(len(text), REASONS.index("where"), np.int8)
+        held = ~np.isin(reasons, [REASONS.index("where"), REASONS.index("too_large")])
+        if self.path_labels and wanted:
+            reasons[(reasons == 0) & mask(columns["provenance"].is_null())] = REASONS.index("bad_provenance")
+        if self._sample and wanted:
+            good = reasons == 0
+            held[good] = self._sample.may_be_drawn(_known_groups(columns).filter(good))
         places = {
             "file": files.dictionary_encode(),
             "line": np.asarray(batch.lines, np.int64),
@@ -117,12 +129,14 @@ class Gatherer:
         # Not if_else, which would set aside room for all the text.
         self._texts.append(text if held.all() else text.take(pa.array(np.arange(len(text)), mask=~held)))
 
-    def _identified(self, table: pa.Table, text: pa.Array) -> dict[str, pa.Array]:
+    def _identified(self, table: pa.Table, text: pa.Array, files: pa.Array) -> dict[str, pa.Array]:
         """Tidy columns, with `hash` of the text and an `id` on every row; `named` if the input gave it."""
         columns = {name: tidy(table[name].chunk(0), name) for name in table.column_names if name != "text"}
         columns = {name: values for name, values in columns.items() if values.null_count < len(values)}
         if "provenance" in columns:
             columns["provenance"] = provenances(columns["provenance"], self._source.classes)
+        if self.path_labels:
+            columns |= self._labelled_by_path(columns, files)
         if "method" in columns:
             columns["method"] = methods(columns["method"])
         nulls = pa.nulls(len(text), TEXT)
@@ -134,6 +148,17 @@ class Gatherer:
             roles[place] = pc.if_else(pc.equal(roles[place], "human"), nulls, roles[place])
             columns["id"] = pc.coalesce(ids, hashes(columns["hash"], *roles))
         return columns | {"named": ids.is_valid()}
+
+    def _labelled_by_path(self, columns: dict[str, pa.Array], files: pa.Array) -> dict[str, pa.Array]:
+        """What a row itself states comes first."""
+        nulls = pa.nulls(len(files), TEXT)
+        unstated = columns.get("provenance", nulls).is_null()
+        labelled = {}
+        for name in PathLabel._fields:
+            values = [getattr(self.path_labels.get(file), name, None) for file in files.to_pylist()]
+            by_path = pc.if_else(unstated, pa.array(values, TEXT), nulls)
+            labelled[name] = pc.coalesce(columns.get(name, nulls), by_path)
+        return labelled
 
     def _reasons(self, text: pa.Array) -> NDArray[np.int8]:
         reasons = np.zeros(len(text), np.int8)

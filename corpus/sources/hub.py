@@ -107,6 +107,11 @@ def _loading(source: Source) -> Iterator[None]:
         raise
     except Exception as error:  # from the network, the Hub or any of the loaders of `datasets`
         cause = " ".join(str(error).split())[:400]
+        if "dataset scripts" in cause.lower():
+            raise InputError(
+                f"{source.dataset} has a loading script, which is never run. Download its data files and set "
+                'path, or read the Hub\'s own copy with revision = "refs/convert/parquet".'
+            ) from error
         raise InputError(
             f"Cannot load the data set {source.dataset} ({type(error).__name__}: {cause}). "
             "Check dataset, config, split and revision, the network, and HF_TOKEN if the data set is gated."

@@ -3,7 +3,7 @@
 import inspect
 import os
 import platform
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -19,6 +19,7 @@ from corpus.recipe import Source
 from corpus.records import digest
 from corpus.sources.batch import BadRow, Batch, from_arrow, from_records
 from corpus.sources.files import File, file_batches, find_files
+from corpus.sources.files.finding import kind_of
 from corpus.sources.hub import hub_tables, pinned_revision
 from corpus.sources.python_docs import python_docs
 
@@ -28,6 +29,8 @@ class Origin:
     #: Lazy, one for each table. The batches of one stream have the same columns, or a part of them.
     streams: list[Iterator[Batch]]
     describe: Callable[[], dict[str, Any]]
+    #: The names of the files that are read.
+    files: Sequence[str] = ()
 
 
 def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origin:
@@ -42,6 +45,7 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
         return Origin(
             list(map(_read_ahead, streams)),
             lambda: _with_digest({"files": [_describe(file.path, folder) for file in files]}),
+            [file.name for file in files if source.kind or kind_of(file.path)],
         )
     if source.dataset:
         revision = pinned_revision(source, folder)

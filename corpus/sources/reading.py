@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpus.columns import Mask
 from corpus.errors import InputError
@@ -22,6 +23,7 @@ from corpus.sources.entries import FIRST_FAULT, REASONS, Entries
 from corpus.sources.gathering import Gatherer
 from corpus.sources.hashing import Sample, lowest
 from corpus.sources.hub import is_pinned
+from corpus.sources.labels import refuse_telling_paths
 from corpus.sources.lineage import settle_copies_of_rejected, settle_lineage, settle_repeats
 from corpus.sources.origins import open_origin
 from corpus.sources.own_values import settle_own_columns
@@ -57,32 +59,45 @@ def check_source(source: Source, recipe: Recipe) -> None:
 def read_source(source: Source, recipe: Recipe) -> SourceRows:
     """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
     with _naming(source):
-        trim = Trimmer(source)
-        columns = Columns(source)
-        sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
-        gatherer = Gatherer(source, columns, sample)
-        origin = open_origin(source, recipe.folder, columns.expected)
-        described = _in_background(origin.describe)
-        for stream in origin.streams:
-            gatherer.add(stream)
-        if not gatherer.read:
-            raise InputError(
-                f"{source.path or source.dataset or source.reader} has no rows. "
-                "Export it again, or remove the source."
-            )
-        entries = gatherer.entries()
-        readable = entries.live
-        read_dates(entries, source)
-        settle_classes(entries, source)
-        settle_repeats(entries, keep_unnamed=source.role == "benchmark")
-        tree = settle_lineage(entries, parents_optional=bool(source.format) or source.role == "benchmark")
-        settle_copies_of_rejected(entries)
-        _refuse_if_mostly_bad(entries, source)
-        facts = {"left_out_columns": columns.left_out(), "own_columns": settle_own_columns(entries, source)}
-        if sample:
-            _draw(entries, sample, readable)
-        rows, rejections = to_tables(entries, tree, source, recipe, trim)
-        return SourceRows(rows, rejections, gatherer.read, described.result() | facts, sorted(trim.idle))
+        return _read(source, recipe)
+
+
+def _read(source: Source, recipe: Recipe) -> SourceRows:
+    trim = Trimmer(source)
+    columns = Columns(source)
+    sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
+    origin = open_origin(source, recipe.folder, columns.expected)
+    gatherer = Gatherer(source, columns, sample, origin.files)
+    described = _in_background(origin.describe)
+    for stream in origin.streams:
+        gatherer.add(stream)
+    if not gatherer.read:
+        raise InputError(
+            f"{source.path or source.dataset or source.reader} has no rows. "
+            "Export it again, or remove the source."
+        )
+    if gatherer.survey and (label := gatherer.survey.label_column()):
+        # Only all of a column's values show that it is the label, and a row's class goes into its id.
+        del gatherer
+        return _read(source.model_copy(update={"columns": source.columns | {"provenance": label}}), recipe)
+    entries = gatherer.entries()
+    if gatherer.survey and not gatherer.path_labels:
+        gatherer.survey.refuse_hints()
+    if gatherer.survey and source.path:
+        unlabelled = entries["file"].filter(entries.live & ~entries.has("provenance"))
+        refuse_telling_paths(pc.unique(unlabelled.cast(pa.string())).to_pylist())
+    readable = entries.live
+    read_dates(entries, source)
+    settle_classes(entries, source)
+    settle_repeats(entries, keep_unnamed=source.role == "benchmark")
+    tree = settle_lineage(entries, parents_optional=bool(source.format) or source.role == "benchmark")
+    settle_copies_of_rejected(entries)
+    _refuse_if_mostly_bad(entries, source)
+    facts = {"left_out_columns": columns.left_out(), "own_columns": settle_own_columns(entries, source)}
+    if sample:
+        _draw(entries, sample, readable)
+    rows, rejections = to_tables(entries, tree, source, recipe, trim)
+    return SourceRows(rows, rejections, gatherer.read, described.result() | facts, sorted(trim.idle))
 
 
 def current_origin_digest(source: Source, recipe: Recipe) -> str | None:

@@ -26,8 +26,13 @@ _PLACEHOLDERS = {
         ("document", "license", "url", "domain", "topic", "rewriter", "method", "provenance"), _UNSTATED
     ),
 }
-_CLASSES = {name: name for name in PROVENANCES} | {"human_written": HUMAN}
-_CLASSES |= dict.fromkeys(("ai", "machine", "llm", "ai_generated", "machine_generated"), RAW_AI)
+_CLASSES = {name: name for name in PROVENANCES}
+_CLASSES |= dict.fromkeys(("humans", "human_written", "human_generated", "human_authored", "มนุษย์"), HUMAN)
+_CLASSES |= {
+    writer + suffix: RAW_AI
+    for writer in ("ai", "machine", "llm")
+    for suffix in ("", "_generated", "_written")
+}
 
 
 def map_distinct(values: pa.Array, function: Callable[[str], Any], kind: pa.DataType = TEXT) -> pa.Array:
@@ -61,10 +66,20 @@ def keyword(value: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", value).lower().strip(" ."))
 
 
+def class_keyword(value: str) -> str:
+    """pandas writes a column of whole numbers with gaps as 1.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", keyword(value))
+
+
+def class_names(classes: Mapping[str, str]) -> dict[str, str]:
+    """The class that each keyword names: ours, and those of a source's `classes`."""
+    return _CLASSES | {class_keyword(value): name for value, name in classes.items()}
+
+
 def provenances(values: pa.Array, classes: Mapping[str, str]) -> pa.Array:
     """The class that each value names. A value that names none stays as it is."""
-    known = _CLASSES | {keyword(value): name for value, name in classes.items()}
-    return map_distinct(values, lambda value: known.get(keyword(value), value))
+    known = class_names(classes)
+    return map_distinct(values, lambda value: known.get(class_keyword(value), value))
 
 
 def methods(values: pa.Array) -> pa.Array:

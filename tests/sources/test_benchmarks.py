@@ -91,10 +91,38 @@ def test_detectrl_polished_humans_are_edited_and_plain_ones_have_no_model(read):
         ("raw_ai", "claude", None, False),
         ("rewritten_ai", "claude", "t5", False),
         ("human", None, None, True),
-        ("human", None, None, False),
+        ("rewritten_ai", "claude", "claude", False),
         ("raw_ai", "claude", None, False),
     ]
     assert found.counts == {"duplicate": 1}
+
+
+def test_detectrl_file_names_give_the_domain_and_tell_of_mixed_texts(read):
+    rows = json.dumps(
+        [{"text": "a", "label": "human"}, {"text": "b", "label": "llm", "data_type": "direct_prompt"}]
+    )
+    found = read(rows, "multi_domains_yelp_review_test.json", format="detectrl")
+    assert found.values("provenance", "domain") == [("human", "yelp_review"), ("raw_ai", "yelp_review")]
+    found = read(rows, "human_centered_mixing_train.json", format="detectrl")
+    assert found.values("provenance", "benchmark_label") == [("ai_edited_human", "human"), ("raw_ai", "llm")]
+
+
+def test_m4_completion_comes_without_its_prompt(read):
+    human = {"text": "h", "model": "bloomz", "prompt": "Why is it so? "}
+    apart = read([human | {"machine_text": "Q: Why? One.", "machine_answer": "One."}], format="m4")
+    joined = read([human | {"machine_text": "Why is it so? Two."}], format="m4")
+    assert (apart.values("text"), joined.values("text")) == (["h", "One."], ["h", "Two."])
+
+
+def test_mage_testbed_has_only_text_and_label(read):
+    assert read("text,label\na,1\nb,0\n", "a.csv", format="mage").values("provenance") == ["human", "raw_ai"]
+
+
+def test_pan_paraphrase_models_are_rewrites(read):
+    found = read([{"id": 1, "text": "a", "label": 1, "model": "gemini-pro-paraphrase"}], format="pan")
+    assert found.values("provenance", "method", "rewriter_model_family") == [
+        ("rewritten_ai", "paraphrase", "gemini")
+    ]
 
 
 @pytest.mark.parametrize(("refined", "parent"), [("ai_edited_human", 0), ("rewritten_ai", 1)])

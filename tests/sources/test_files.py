@@ -292,6 +292,19 @@ def test_folder_gives_a_row_for_each_document(read, tmp_path):
         read(path="my [docs]")
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_half_an_emoji_costs_only_itself(read, name):
+    rows = [
+        {"text": "Glad \ud83d", "topic": "\ude00Joy"},
+        {"text": "Whole \U0001f600 and \\ud83d \ud83d\ud83d!"},
+    ]
+    content = json.dumps(rows) if name == "a.json" else "\n".join(map(json.dumps, rows))
+    assert read(content, name).values("text", "topic") == [
+        ("Glad ", "Joy"),
+        ("Whole \U0001f600 and \\ud83d !", None),
+    ]
+
+
 def test_kind_overrides_the_extension(read):
     assert read("One\n\nTwo\n", "a.txt", kind="lines").values("text") == ["One", "Two"]
 

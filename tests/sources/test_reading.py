@@ -8,8 +8,9 @@ import pytest
 from pydantic import ValidationError
 
 from corpus.errors import InputError
-from corpus.recipe import Source
-from corpus.sources import license_terms
+from corpus.gates.admission import admit
+from corpus.recipe import Recipe, Source
+from corpus.sources import current_origin_digest, license_terms, trimmer
 from corpus.sources.files import decoding
 
 
@@ -166,6 +167,83 @@ def test_dates_are_read_in_any_usual_spelling(read):
     ]
     found = read([{"text": text, "date": text} for text in spellings])
     assert dict(found.values("text", "written_at")) == dict.fromkeys(spellings, date(2020, 2, 29))
+
+
+def test_thai_dates_are_read_in_any_order(read):
+    spellings = [
+        *("มี.ค. 14, 2562", "มีนาคม 14 2562", "มีนาคม ๑๔, ๒๕๖๒", "2562 มีนาคม 14", "มี.ค. 14, 62", "14-มี.ค.-62"),
+        *("มีนาคม 14, 2019", "14มีค62", "พฤ. 14 มี.ค. 2562", "วันพฤหัสบดีที่ 14 เดือนมีนาคม ปี พ.ศ. 2562"),
+        *("14 มีนาคม พุทธศักราช 2562", "14 มี.ค. ค.ศ. 19", "14 มี.ค. 2562 เวลา 09.30 น.", "๑๔ มี.ค. ๖๒ ๐๙:๓๐"),
+        *("14/03/2562 09.30 น.", "วันที่ 14/3/2562", "14 มี.ค. 2562 - 09:30 น.", "09:30 น. 14 มี.ค. 62"),
+    ]
+    found = read([{"text": text, "date": text} for text in spellings])
+    assert dict(found.values("text", "written_at")) == dict.fromkeys(spellings, date(2019, 3, 14))
+
+
+@pytest.mark.parametrize("text", ["มี.ค. 14", "14 มี.ค.", "14 มี.ค. 19", "1-14 มี.ค. 2562", "มี.ค. - เม.ย. 2562"])
+def test_thai_date_that_could_mean_several_days_is_no_date(read, humans, text):
+    assert read([*humans, humans[0] | {"id": "odd", "date": text}]).reasons == {"odd": "bad_date"}
+
+
+@pytest.mark.parametrize("day", ["2019-03-14", "14/03/2019", "Thu, 14 Mar 2019", "March 14, 2019"])
+def test_time_and_zone_after_a_date_change_nothing(read, day):
+    times = [
+        *(
+            " 23:05:09 +0530 (IST)",
+            " 23:05:09 AEDT",
+            " 23:05 GMT+7",
+            " 23:05:09 UTC+07:00",
+            " at 11:05 p.m. ET",
+        ),
+        *(
+            " 23:05:09 GMT-0700 (Pacific Daylight Time)",
+            "T23:05:09+07:00[Asia/Bangkok]",
+            " 23:05 Europe/Paris",
+        ),
+        *(" 23:05:09,123", ", 11pm", " 11.05 PM", " 23:05:09.123456789 +0000 UTC", " - 23:05", " 23:05 hrs"),
+        *(" 11:05\u202fPM", " 23:05 Eastern Standard Time", " 23:05:09 +07", " @ 11:05am", " 23:05 est"),
+    ]
+    found = read([{"text": time, "date": day + time} for time in times])
+    assert dict(found.values("text", "written_at")) == dict.fromkeys(times, date(2019, 3, 14))
+
+
+def test_time_may_stand_before_the_year(read):
+    spellings = ["Thu Mar 14 23:05:09 +0000 2019", "Thu Mar 14 23:05:09 PDT 2019", "11:05 PM Mar 14, 2019"]
+    assert (
+        read([{"text": text, "date": text} for text in spellings]).values("written_at")
+        == [date(2019, 3, 14)] * 3
+    )
+
+
+def test_weekday_does_not_hide_that_day_and_month_are_open(read):
+    with pytest.raises(InputError, match="either number may be the day"):
+        read([{"text": "a", "date": "Tue 02/04/2019 10:00 CEST"}])
+
+
+def test_digest_tells_that_files_have_changed(read, tmp_path):
+    source = Source(name="s", path="a.csv")
+    recipe = Recipe(sources=[source], folder=tmp_path)
+    built = read("text\na\n", "a.csv").result.origin["digest"]
+    assert current_origin_digest(source, recipe) == built
+    (tmp_path / "a.csv").write_text("text\nb\n")
+    assert current_origin_digest(source, recipe) not in (built, None)
+    (tmp_path / "a.csv").unlink()
+    assert current_origin_digest(source, recipe) not in (built, None)
+    assert current_origin_digest(Source(name="s", reader="mine.py:rows"), recipe) is None
+
+
+def test_slow_pattern_is_stopped_on_any_text(monkeypatch):
+    monkeypatch.setattr("corpus.sources.trimming._SECONDS_A_TEXT", 0.05)
+    with pytest.raises(InputError, match="do not nest repeats"):
+        trimmer(Source(name="s", path="a", strip=r"(a|aa)+\d"))("a" * 200)
+
+
+def test_source_has_its_own_word_limits(read):
+    rows = read([{"text": "One two three."}, {"text": "One two three four five six."}]).result.rows
+    recipe = Recipe(sources=[Source(name="other", path="a")])
+    assert admit(rows, Source(name="s", path="a", min_words=5), recipe).keep.tolist() == [False, True]
+    with pytest.raises(InputError, match="above max_words"):
+        admit(rows, Source(name="s", path="a", max_words=5), recipe)
 
 
 def test_partial_blank_and_impossible_dates(read):

@@ -5,11 +5,12 @@ import unicodedata
 from collections import Counter
 from contextlib import closing
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 from corpus.errors import InputError
 from corpus.sources import limits
 from corpus.sources.batch import whole_characters
+from corpus.sources.files.pdf_thai import THAI, drawn_text, mended_thai
 
 #: PDFium may be used by one thread at a time, even for different files.
 _PDFIUM = Lock()
@@ -19,28 +20,30 @@ _STAMP_CHARACTERS = 60
 _MARGIN_LINES = 2
 _PAGE_NUMBER = re.compile(r"(?i)[-–\s]*(?:page|p\.|หน้า(?:ที่)?)?\s*#(?:\s*(?:/|of|จาก)\s*#)?[-–\s]*")
 #: PDFium's mark for a hyphen at the end of a line.
-_WRAPPING_HYPHEN = re.compile(r"([^\W\d_]{0,40})[\x02\ufffe]\n?([^\W\d_]{0,40})")
+_WRAPPING_HYPHEN = re.compile(r"(?<![^\W\d_])([^\W\d_]*+)\x02\n?([^\W\d_]*)")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-#: What a font without a table of its characters gives. Thai fonts' own private glyphs can be mended.
-_NO_CHARACTER = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\x80-\x9f\ue000-\uf6ff\ufffd]")
-_THAI_WRAP = re.compile("(?<=[ก-๎\uf700-\uf71a])\n(?=[ก-๎])")
+#: What a font gives for glyphs that it has no letter for. Thai fonts' own private glyphs can be mended.
+_NO_LETTER = re.compile("[\ue000-\uf6ff\ufffd]")
+_GLYPHS_SAMPLED = 50
+
+
+class _Page(NamedTuple):
+    text: str
+    is_scan: bool
+    is_garbled: bool
 
 
 def pdf_text(data: bytes, name: str) -> str:
     """Raises InputError for a file that needs a password, a scan, and a text layer that is no text."""
     with _PDFIUM:
         pages = _pages(data, name)
-    text = "\n".join(_without_margins([page.splitlines() for page in pages]))
-    if len(_NO_CHARACTER.findall(text)) > len(text) / 20:
-        raise InputError(
-            f"The fonts of {name} do not say which letters they draw. "
-            "Use the document that it was made from, or run text recognition (OCR) on it."
-        )
-    text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
-    return _THAI_WRAP.sub("", _without_wrapping_hyphens(whole_characters(text)))
+    _refuse_unreadable(pages, name)
+    lines = _without_margins([_lines(page.text) for page in pages if not page.is_garbled])
+    text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), "\n".join(lines))
+    return _unwrapped(mended_thai(_without_wrapping_hyphens(whole_characters(text))), lines)
 
 
-def _pages(data: bytes, name: str) -> list[str]:
+def _pages(data: bytes, name: str) -> list[_Page]:
     import pypdfium2 as pdfium
 
     try:
@@ -55,20 +58,46 @@ def _pages(data: bytes, name: str) -> list[str]:
                 f"{name} has over {limits.PDF_PAGES:,} pages. Cut it into smaller files."
             )
         pages = []
-        scanned = 0
         size = 0
         for page in document:
             with closing(page):
-                pages.append(page.get_textpage().get_text_range())
-                scanned += len(pages[-1].strip()) < _STAMP_CHARACTERS and _has_picture(page)
-            size += len(pages[-1])
+                pages.append(_page(page))
+            size += len(pages[-1].text)
             limits.check_text_size(size, name)
-    if 2 * scanned > len(pages) or not "".join(pages).strip():
+    return pages
+
+
+def _page(page: Any) -> _Page:
+    from pypdfium2 import raw
+
+    characters = page.get_textpage()
+    text: str = characters.get_text_range()
+    count = characters.count_chars()
+    sample = range(0, count, count // _GLYPHS_SAMPLED + 1)
+    unmapped = sum(raw.FPDFText_HasUnicodeMapError(characters, index) == 1 for index in sample)
+    return _Page(
+        text=drawn_text(page, characters) if THAI.search(text) else text,
+        is_scan=len(text.strip()) < _STAMP_CHARACTERS and _has_picture(page),
+        is_garbled=3 * unmapped > len(sample) or 3 * len(_NO_LETTER.findall(text)) > len(text),
+    )
+
+
+def _refuse_unreadable(pages: list[_Page], name: str) -> None:
+    if 2 * sum(page.is_garbled for page in pages) >= len(pages) > 0:
+        raise InputError(
+            f"The fonts of {name} do not say which letters they draw. "
+            "Use the document that it was made from, or run text recognition (OCR) on it."
+        )
+    if 2 * sum(page.is_scan for page in pages) > len(pages) or not any(page.text.strip() for page in pages):
         raise InputError(
             f"{name} has no text layer on most of its pages: it is a scan or a picture. "
             "Run text recognition (OCR) on it, or use the document that it was made from."
         )
-    return pages
+
+
+def _lines(text: str) -> list[str]:
+    """PDFium gives no line break after its mark for a hyphen."""
+    return re.sub("[\x02\ufffe]\\s*", "\x02\n", text).strip().splitlines()
 
 
 def _has_picture(page: Any) -> bool:
@@ -104,16 +133,32 @@ def _first_number(line: str) -> int | None:
     return int(digits[0]) if digits else None
 
 
+def _unwrapped(text: str, lines: list[str]) -> str:
+    """A full line that ends no sentence runs on, or a dash or year that starts the next would pass for a list."""
+    widths = sorted(map(len, lines))
+    full = widths[len(widths) * 3 // 4] * 0.7 if widths else 0
+    parts = []
+    for line in text.split("\n"):
+        line = line.rstrip()
+        if len(line) < full or line.rstrip("\"'”’)").endswith((".", "!", "?", ":")):
+            parts.append(line + "\n")
+        elif re.search(r"\w[-–]$", line[-2:]):
+            parts.append(line)
+        else:
+            parts.append(line + " ")
+    return "".join(parts)
+
+
 def _without_wrapping_hyphens(text: str) -> str:
     """A hyphen at a line's end stays unless it cut a word, as the text's other words show."""
-    if "\x02" not in text and "\ufffe" not in text:
+    if "\x02" not in text:
         return text
     words = set(re.findall(r"[^\W\d_]+", _WRAPPING_HYPHEN.sub(" ", text).lower()))
 
     def joined(parts: re.Match[str]) -> str:
         before, after = parts.groups()
         is_word = (before + after).lower() in words
-        is_compound = after[:1].isupper() or {before.lower(), after.lower()} <= words
+        is_compound = not after[:1].islower() or {before.lower(), after.lower()} <= words
         return f"{before}-{after}" if is_compound and not is_word else before + after
 
-    return _WRAPPING_HYPHEN.sub(joined, text)
+    return _WRAPPING_HYPHEN.sub(joined, text).replace("\x02\n", "-")

@@ -69,6 +69,7 @@ def rtf_text(data: bytes, name: str) -> str:
     if not data.rstrip(b"\0 \t\r\n").endswith(b"}"):
         raise ValueError("it ends early")
     # RTF is ASCII, and spells other bytes as escapes. Some programs write them bare.
+    data = data.replace(rb"\\", rb"\'5c")  # so that every backslash that is left starts a command
     source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\'%x" % ord(byte[0]), data).decode("ascii")
     source = _RAISED_RTF_NUMBER.sub(r"\1^", _HIDDEN_RTF.sub(r"\\*\\hidden", source))
     return whole_characters(rtf_to_text(source))

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from corpus.errors import InputError
+
+CSV = (
+    "id,text,Grade,score,code,native,First Language,note\n"
+    "a,One.,7,3.5,007,TRUE,Thai,x\n"
+    "b,Two.,NA,4,12,false,,y\n"
+)
+
+
+def own(found):
+    return [json.loads(cell or "{}") for cell in found.values("own_columns")]
+
+
+def test_kept_columns_get_types_and_the_others_are_named(read):
+    found = read(CSV, "a.csv", keep=["grade", "score", "code", "native", "First Language"])
+    assert own(found) == [
+        {"grade": 7, "score": 3.5, "code": "007", "native": True, "first_language": "Thai"},
+        {"score": 4.0, "code": "12", "native": False},
+    ]
+    assert list(found.result.origin["own_columns"].values()) == [
+        "BIGINT",
+        "DOUBLE",
+        "VARCHAR",
+        "BOOLEAN",
+        "VARCHAR",
+    ]
+    assert found.result.origin["left_out_columns"] == ["note"]
+    assert found.values("id") == read(CSV, "a.csv").values("id")
+
+
+@pytest.mark.parametrize("value", ["1e5", "12345678901234567890", "+66", "1,234", "inf"])
+def test_value_that_a_number_would_change_stays_text(read, value):
+    assert own(read([{"text": "a", "code": value}], keep="code")) == [{"code": value}]
+
+
+def test_derived_rows_inherit_what_they_lack(read):
+    rows = [
+        {"id": "a", "text": "a", "provenance": "human", "meta": {"grade": 7}, "ระดับ": "ต้น"},
+        {"id": "b", "text": "b", "provenance": "ai_edited_human", "parent": "a", "ระดับ": "สูง"},
+    ]
+    found = read(rows, columns={"grade": "meta.grade"}, keep=["grade", "ระดับ"])
+    assert own(found) == [{"grade": 7, "ระดับ": "ต้น"}, {"grade": 7, "ระดับ": "สูง"}]
+    assert found.result.origin["left_out_columns"] == []
+
+
+def test_every_text_of_a_benchmark_row_gets_its_columns(read):
+    rows = [
+        {"human_text": f"h{n}", "machine_text": f"m{n}", "model": "cohere", "source_ID": n} for n in (1, 2)
+    ]
+    found = read(rows, format="m4", columns={"number": "source_ID"}, keep="number")
+    assert own(found) == [{"number": 1}, {"number": 1}, {"number": 2}, {"number": 2}]
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [("language", "own_language"), ("origin", "own_origin"), ('a"b-(c)', "a_b_c"), ("1st", "own_1st")],
+)
+def test_name_that_cannot_be_a_column_is_refused_with_a_mend_that_works(read, name, other):
+    rows = [{"text": "a", name: "x"}]
+    with pytest.raises(InputError, match=f'keep = \\["{other}"\\]'):
+        read(rows, keep=name)
+    assert own(read(rows, columns={other: name}, keep=other)) == [{other: "x"}]
+
+
+def test_column_that_no_row_has_is_refused(read):
+    with pytest.raises(InputError, match='Did you mean "grade"'):
+        read(CSV, "a.csv", keep="grades")
