@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from corpus.generators.cuts import cut_ends
 from corpus.records import Row, digest
 from corpus.thai import canonical, equivalent_words, passages
 from corpus.thai.key import key_lengths, matching_key
@@ -15,7 +16,10 @@ _TRIES = 10
 
 
 def cut_document(row: Row, max_words: int) -> Iterator[Row]:
-    """Each passage is a group of its own. They share a `document`, and so a split."""
+    """Each passage is a group of its own. They share a `document`, and so a split.
+
+    A passage's `cut` names the ends of the document that it lacks.
+    """
     budget = int(max_words * row["words"] / equivalent_words(row["words"], row["language"]))
     spans = passages(row["text"], budget)
     raws = _raw_parts(row["raw_text"], row["text"], [start for start, _ in spans[1:]])
@@ -27,6 +31,7 @@ def cut_document(row: Row, max_words: int) -> Iterator[Row]:
             "document": row["document"] or f"{row['source']}:{row['source_id']}",
             "text": text,
             "raw_text": raw,
+            "cut": cut_ends(start=number > 0, end=number < len(spans) - 1),
         }
 
 

@@ -1,52 +1,90 @@
-"""Asking for the length that makes a model deliver the length we want.
+"""Asking for the length at which a model's whole reply is as long as we want.
 
-A generator's first few drafts in a language run on PRIOR. What they deliver fixes the steering for all the
+A generator's first few drafts in a language are its pilot. What they deliver fixes the steering for all the
 others, and the journal keeps it, so no later change to the sources alters a stored request.
 """
 
 from collections.abc import Sequence
-from statistics import quantiles
+from math import exp, log
+from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
+#: A draft's length in characters, over its original's.
+LENGTH_BAND = (0.7, 1.43)
+#: The instruction and the chat template around a request.
+FRAME_TOKENS = 55
+#: Few tokenizers need more than this.
+TOKENS_PER_BYTE = 0.28
 
-class LengthSteering(NamedTuple):
-    #: Words to ask for, for each word wanted.
-    ask: float
-    tokens_per_byte: float
+#: A model writes whole drafts if this share of its pilot's would have been in the band, once steered.
+_ABLE_SHARE = 0.7
+_LEAST_SAMPLES = 4
+#: How firmly the fit expects a reply to grow in step with the length asked for.
+_SLOPE_PRIOR = 0.5
 
 
 class LengthSample(NamedTuple):
     """What one reply held."""
 
-    asked: int
-    words: int
+    asked: int  # in words
+    chars: int
     size: int  # in UTF-8 bytes
     tokens: int
     capped: bool
 
 
-PRIOR = LengthSteering(ask=1.4, tokens_per_byte=0.28)
+class LengthSteering(NamedTuple):
+    """How a model answers a request for a length."""
+
+    #: The characters that it writes for each word asked for, when asked for `centre` words.
+    chars_per_word: float
+    centre: float = 200
+    #: Under 1 for a model that draws every length towards one of its own.
+    slope: float = 1
+    #: The standard deviation of the logarithm of its lengths, around those expected.
+    spread: float = 0.1
+    tokens_per_byte: float = TOKENS_PER_BYTE
+    #: False for a model that keeps to a length so badly that its drafts have to be cut.
+    whole: bool = True
+
+    def words_for(self, chars: float) -> float:
+        """How many words to ask for, to be given this many characters."""
+        in_step = chars / self.chars_per_word
+        fitted = self.centre * exp(log(in_step / self.centre) / self.slope)
+        return min(max(fitted, in_step / 2), in_step * 2)
 
 
-def steer(samples: Sequence[LengthSample]) -> LengthSteering:
-    """Settings under which about four drafts in five reach their target before the token cap."""
-    useful = [sample for sample in samples if sample.words >= 10 and sample.tokens]
-    if len(useful) < 4:
-        return PRIOR
-    # A reply that hit the cap had more to say, so it counts as delivering all that was asked.
-    shares = [
-        max(sample.words / sample.asked, 1) if sample.capped else sample.words / sample.asked
-        for sample in useful
-    ]
-    ask = min(max(1.15 / quantiles(shares, n=5, method="inclusive")[0], 0.5), 3)
-    density = quantiles([sample.tokens / sample.size for sample in useful], n=5, method="inclusive")[3]
-    return LengthSteering(round(ask, 2), round(density, 3))
-
-
-#: The instruction and the chat template around a request.
-FRAME_TOKENS = 55
+def steer(samples: Sequence[LengthSample]) -> LengthSteering | None:
+    """The steering that fits a pilot's replies, or None if too few of them held a text."""
+    useful = [sample for sample in samples if sample.chars >= 40]
+    if len(useful) < _LEAST_SAMPLES:
+        return None
+    asked = [log(sample.asked) for sample in useful]
+    given = [log(sample.chars) for sample in useful]
+    centre = fmean(asked)
+    offsets = [length - centre for length in asked]
+    covariance = sum(offset * length for offset, length in zip(offsets, given, strict=True))
+    slope = (covariance + _SLOPE_PRIOR) / (sum(offset**2 for offset in offsets) + _SLOPE_PRIOR)
+    slope = min(max(slope, 0.5), 1.0)
+    levels = [length - slope * offset for offset, length in zip(offsets, given, strict=True)]
+    middle = median(levels)
+    # A stray reply would move a mean, and a median alone is too rough for so few.
+    level = fmean([one for one in levels if abs(one - middle) <= log(LENGTH_BAND[1])] or levels)
+    in_band = sum(
+        LENGTH_BAND[0] <= exp(one - level) <= LENGTH_BAND[1] and not sample.capped
+        for one, sample in zip(levels, useful, strict=True)
+    )
+    densities = [sample.tokens / sample.size for sample in useful]
+    return LengthSteering(
+        chars_per_word=round(exp(level - centre), 3),
+        centre=round(exp(centre)),
+        slope=round(slope, 2),
+        spread=round(fmean((one - level) ** 2 for one in levels) ** 0.5, 3),
+        tokens_per_byte=round(quantiles(densities, n=5, method="inclusive")[3], 3) or TOKENS_PER_BYTE,
+        whole=in_band >= _ABLE_SHARE * len(useful),
+    )
 
 
 def expected_tokens(text: str) -> float:
     """About how many tokens a text has, without loading a tokenizer."""
-    return len(text.encode()) * PRIOR.tokens_per_byte * 0.85
+    return len(text.encode()) * TOKENS_PER_BYTE * 0.85

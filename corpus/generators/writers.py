@@ -7,11 +7,13 @@ so the same code runs against a live engine and against the journal, and one eng
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from random import Random
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from pydantic_core import to_json
 
+from corpus.generators.cuts import Excerpt
 from corpus.generators.prompts import Prompt
 from corpus.recipe import Model, Sampling, Step
 from corpus.records import Reply, Request, Row, digest, sha256
@@ -21,6 +23,8 @@ T = TypeVar("T")
 Task = Generator[list[Request], list[Reply], T]
 #: What a writer learnt from its pilot jobs. The journal keeps it, so it holds only what JSON can.
 Lesson = dict[str, Any]
+#: The finish reasons that asking again would only bring back.
+FINAL_FINISHES = ("prompt_too_long", "content_filter", "refused")
 
 
 class Fault(NamedTuple):
@@ -33,15 +37,22 @@ class Fault(NamedTuple):
 class ReplyRequirements(NamedTuple):
     """What a reply has to be. `original` is the text that it edits, or that it must not copy."""
 
+    kind: Literal["draft", "brief", "edit", "translation"]
     prompt: Prompt
     original: str
     language: str | None
-    #: The band of the reply's length, in words.
+    #: The band of the text's length, in words.
     words: tuple[float, float]
-    #: Set for drafts: the length in characters to cut to.
-    chars: int | None = None
-    #: Set for edits: the least share of the original's content words that has to remain.
-    content: float | None = None
+    #: The same in characters.
+    chars: tuple[float, float] = (0, inf)
+    #: For a draft: the part of the reply to keep, where that is not all of it.
+    excerpt: Excerpt | None = None
+    #: For a draft: the topic or brief that it has to be about.
+    brief: str = ""
+    #: For a continuation: the person's words that the model was given.
+    opening: str = ""
+    #: For an edit: the least share of the original's content words that has to remain.
+    content: float = 0
     #: The words of `original`, where the caller has them already.
     original_words: Sequence[str] = ()
 
@@ -105,6 +116,10 @@ class JobContext:
             self.rejected.append(RejectedText(checked.fault, reply.text, [reply]))
         return checked
 
+    def reject_earlier(self, step: AcceptedText) -> None:
+        """Record that a step which passed, such as a brief, was lost with the text that last failed."""
+        self.rejected.insert(-1, RejectedText(self.rejected[-1].fault, step.raw_text, step.replies))
+
 
 class Writer(Protocol):
     """A generator or a rewriter of the recipe, ready to work."""
@@ -141,13 +156,16 @@ class RequestBuilder:
         self._key = key
         self._sampling = sampling.model_dump()
         self._examples = prompt.examples if model.kind == "chat" else ()
-        self._shared = digest(key, model.identity, self._examples, self._sampling)
+        self._system = prompt.system if model.kind == "chat" else None
+        self._shared = digest(key, model.identity, self._examples, self._system, self._sampling)
 
-    def request(self, turn: str, max_tokens: float, **values: object) -> Request:
+    def request(self, turn: str, max_tokens: float, values: Mapping[str, object]) -> Request:
         """`turn` tells this request from the job's others, and so gives it a seed of its own."""
-        text = self.prompt.fill(**values)
+        text = self.prompt.fill(values)
         cap = int(max_tokens)
         # Hashed, since vLLM gives neighbouring seeds to the samples of one request.
         seed = int(sha256(self._key + turn)[:8], 16) >> 1
         request_id = sha256(to_json([self._shared, text, cap, seed]).decode())[:20]
-        return Request(request_id, self._model.name, text, self._examples, self._sampling, cap, seed)
+        return Request(
+            request_id, self._model.name, text, self._examples, self._sampling, cap, seed, self._system
+        )

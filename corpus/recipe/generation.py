@@ -7,9 +7,11 @@ from pydantic import Field, field_validator
 from corpus.recipe.section import Name, OneOrMore, Options, Section
 from corpus.schema import Language, Split
 
+Strength = Literal["light", "medium", "heavy"]
+
 
 class Sampling(Section):
-    """Decoding settings. Every field is sent and stored, so no model's own defaults apply."""
+    """Decoding settings. Each request stores all of them."""
 
     temperature: float = Field(default=0.8, ge=0)
     top_p: float = Field(default=0.95, gt=0, le=1)
@@ -25,6 +27,7 @@ class Step(Section):
 
     name: Name
     prompts: OneOrMore[str] = ()
+    system: OneOrMore[Name] = ()
     sampling: OneOrMore[Sampling] = ()
     sources: OneOrMore[str] = ()
     languages: OneOrMore[Language] = ()
@@ -39,6 +42,7 @@ class Step(Section):
 class Generator(Step):
     model: Name
     method: Literal["draft", "continuation"] = "draft"
+    styles: OneOrMore[Name] = ()
 
     @property
     def model_names(self) -> tuple[str, ...]:
@@ -47,13 +51,13 @@ class Generator(Step):
 
 class Rewriter(Step):
     method: Name
-    retries: int = Field(default=5, ge=0, le=20)  # more than a draft's: a retry sends only a few sentences
     model: str | None = None
     family: str | None = None
     applies_to: OneOrMore[Literal["human", "raw_ai"]] = ("human", "raw_ai")
     after: str | None = None
     edit_ratio: tuple[float, float] | None = None
-    scope: Literal["sentences", "text"] = "sentences"
+    scope: Literal["auto", "sentences", "text"] = "auto"
+    strengths: OneOrMore[Strength] = ()
     pivots: OneOrMore[str] = ()
     translators: OneOrMore[str] = ()
     options: Options = Field(default_factory=dict)

@@ -3,12 +3,12 @@
 from difflib import get_close_matches
 
 from corpus.errors import InputError
-from corpus.generators.prompts import Prompts
+from corpus.generators.prompts import OwnPrompts
 from corpus.plugins import is_plugin, load_plugin
 from corpus.recipe import Model, Recipe, Rewriter
-from corpus.rewriters.methods import METHODS, TRAJECTORY, built_in_prompts
+from corpus.rewriters.methods import METHODS, TRAJECTORY, built_in_prompts, strengths_of
 from corpus.rewriters.model_edits import EditStage
-from corpus.rewriters.model_rewriters import BandedRewriter, TrajectoryRewriter
+from corpus.rewriters.model_rewriters import ModelRewriter, TrajectoryRewriter
 from corpus.rewriters.perturbations import RULES
 from corpus.rewriters.rewriter import BaseRewriter, RuleRewriter
 
@@ -35,6 +35,11 @@ def make_rewriter(step: Rewriter, recipe: Recipe) -> BaseRewriter:
         raise InputError(f'method in {owner} is "{step.method}", which does not exist. Use: {mend}.')
     if step.options:
         raise InputError(f"options in {owner}: only your own function takes options. Remove them.")
+    if step.strengths and (len(strengths_of(step.method)) == 1 or step.prompts or step.scope == "sentences"):
+        graded = ", ".join(method for method in METHODS if len(strengths_of(method)) > 1)
+        raise InputError(
+            f"strengths in {owner}: only the built-in whole-text prompts of {graded} have them. Remove the key."
+        )
     if step.method in RULES:
         if step.model_names:
             raise InputError(f"model in {owner}: {step.method} is a rule and uses no model. Remove the key.")
@@ -43,14 +48,14 @@ def make_rewriter(step: Rewriter, recipe: Recipe) -> BaseRewriter:
         raise InputError(f'{owner} needs a model for {step.method}. Add model = "<a name from [[models]]>".')
     models = [recipe.model(name) for name in step.model_names]
     if step.method == "back_translation":
-        return BandedRewriter(step, recipe, METHODS[step.method], _round_trip(step, models, recipe))
+        return ModelRewriter(step, recipe, _round_trip(step, models, recipe))
     if step.pivots or step.translators:
         raise InputError(f"pivots and translators in {owner} belong to back_translation. Remove them.")
     if step.method == "trajectory":
         return TrajectoryRewriter(
             step, recipe, {name: _stage(step, name, models[0], recipe) for name, _ in TRAJECTORY}
         )
-    return BandedRewriter(step, recipe, METHODS[step.method], [_stage(step, step.method, models[0], recipe)])
+    return ModelRewriter(step, recipe, [_stage(step, step.method, models[0], recipe)])
 
 
 def _round_trip(step: Rewriter, models: list[Model], recipe: Recipe) -> list[EditStage]:
@@ -78,6 +83,4 @@ def _stage(step: Rewriter, method: str, model: Model, recipe: Recipe, pivot: str
     defaults = built_in_prompts()[method]
     if model.kind == "seq2seq":
         defaults = built_in_prompts()["seq2seq"].get(method, defaults)
-    return EditStage(
-        model, Prompts(defaults, step.prompts, recipe.folder, owner, ["text", "language"]), pivot
-    )
+    return EditStage(model, OwnPrompts(step, recipe, owner, ["text", "language"]), defaults, pivot)

@@ -1,53 +1,137 @@
-"""Rewriting to a band of edit ratio.
+"""Rewriting by a model: of the whole text in one go, or sentence by sentence.
 
-No instruction makes a model change a given share of a text. So it edits chosen sentences, each reply is
-measured, and edits are taken or sought until the whole lies in the band.
+A whole edit is what a person would get, and its edit ratio is whatever the model made it. Editing by sentence
+serves models that cannot edit a whole text, and bands that no instruction would hit: each reply is measured, and
+edits are taken or sought until the whole is where it should be.
 """
 
 from collections.abc import Mapping, Sequence
 from math import ceil
+from typing import NamedTuple
 
 from corpus.generators.steering import FRAME_TOKENS, expected_tokens
-from corpus.generators.writers import AcceptedText, Fault, JobContext, RejectedText, Task, Workload
+from corpus.generators.writers import (
+    FINAL_FINISHES,
+    AcceptedText,
+    Fault,
+    JobContext,
+    Lesson,
+    RejectedText,
+    Task,
+    Workload,
+)
 from corpus.recipe import Recipe, Rewriter
 from corpus.records import Row
 from corpus.rewriters.alignment import edit_ratio, word_distance
-from corpus.rewriters.methods import METHODS, TRAJECTORY, Method
+from corpus.rewriters.methods import METHODS, TRAJECTORY, strengths_of
 from corpus.rewriters.model_edits import EditableText, EditStage, ModelEditor, unedited
-from corpus.rewriters.rewriter import BaseRewriter, in_band
+from corpus.rewriters.rewriter import ANY_CHANGE, BaseRewriter, in_band
 
 #: The share of its words that sending a sentence is expected to change, failed replies included.
 _YIELD = 0.25
 _SENTENCE_WORDS = 22
-#: The examples before a built-in edit.
+#: The examples before a built-in edit of a sentence.
 _EXAMPLE_TOKENS = 115
+#: A model edits whole texts if this share of its pilot's first replies passed the gates.
+_ABLE_SHARE = 0.6
+_LEAST_SAMPLES = 4
+#: The tries at a whole text of a job that can still go by sentence.
+_TRIES_BEFORE_SENTENCES = 2
+#: Faults that do not show whether a model can edit.
+_NO_EVIDENCE = ("refusal", "engine_error", "error_message", "prompt_too_long")
 
 
-class BandedRewriter(BaseRewriter):
-    """Has a model edit a text, whole or by sentence, until its edit ratio lies in a band."""
+class EditSample(NamedTuple):
+    """Why a pilot job's first reply was rejected, if it was."""
 
-    def __init__(self, step: Rewriter, recipe: Recipe, method: Method, stages: Sequence[EditStage]) -> None:
+    reason: str | None
+
+
+class ModelRewriter(BaseRewriter):
+    """Has a model edit each text once."""
+
+    def __init__(self, step: Rewriter, recipe: Recipe, stages: Sequence[EditStage]) -> None:
         super().__init__(step, recipe)
-        self._method = method
+        self._method = METHODS[step.method]
         self._stages = stages
-        self._band = step.edit_ratio or method.band
+        self._band = step.edit_ratio or ANY_CHANGE
+        self._strengths = [one for one in strengths_of(step.method) if one in (step.strengths or [one])]
+        self._scope = step.scope
+        # These were trained on sentences, and drop most of a longer text.
+        if step.scope == "auto" and any(stage.model.kind == "seq2seq" for stage in stages):
+            self._scope = "sentences"
+        self.needs_pilot = self._scope == "auto"
 
     def workload(self, parent: Row) -> list[Workload]:
-        share = 1 if self.step.scope == "text" else sum(self._method.coverage) / 2
-        return [_workload(self.step, stage, parent, share) for stage in self._stages]
+        if self._scope == "sentences":
+            share = sum(self._method.coverage) / 2
+            return [_sentence_workload(self.step, stage, parent, share) for stage in self._stages]
+        tokens = expected_tokens(parent["text"])
+        low, high = self._method.length
+        growth = (low * high) ** 0.5
+        return [
+            Workload(stage.model.name, 1, FRAME_TOKENS + tokens, tokens * growth) for stage in self._stages
+        ]
+
+    def learn(self, samples: Sequence[EditSample]) -> Lesson:
+        reasons = [sample.reason for sample in samples if sample.reason not in _NO_EVIDENCE]
+        # A text without mistakes rightly comes back from proofreading as it was.
+        passed = reasons.count(None) + (reasons.count("unchanged") if self.step.method == "proofread" else 0)
+        whole = len(reasons) < _LEAST_SAMPLES or passed >= _ABLE_SHARE * len(reasons)
+        choice = "edits whole texts" if whole else "edits sentence by sentence"
+        evidence = f"{passed} of its first {len(reasons)} whole edits passed the gates"
+        return {"whole": whole, "says": f'Rewriter "{self.step.name}" {choice}: {evidence}.'}
 
     def rewrite(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
-        editor = ModelEditor(context, parent, self._method, self._stages, self.step.sampling)
-        if self.step.scope == "text":
-            edits = yield from editor.edit({0: unedited(parent["text"])}, "whole", whole=True)
-            for whole in edits.values():
-                if accepted := in_band(self._band, context, whole, parent["text"]):
-                    return accepted
+        if self._scope != "sentences" and (context.lesson or {}).get("whole", True):
+            accepted = yield from self._edit_whole(context, parent)
+            if accepted or not self._can_go_by_sentence(context):
+                return accepted
+        editor = ModelEditor(context, parent, self.step, self._method, self._stages)
         editable = EditableText(parent["text"], context.random)
+        if self._scope == "auto":
+            editable.spare_ending()
         written, ratio = yield from self._edit_sentences(editor, editable)
         if not editable.edits and context.rejected:
             return []
         return in_band(self._band, context, written, parent["text"], ratio)
+
+    def _can_go_by_sentence(self, context: JobContext) -> bool:
+        """Whether sentences may mend the job's last fault. An able model gets no such help with the gates."""
+        reason = context.rejected[-1].fault.reason
+        if self._scope != "auto" or reason == "refusal":
+            return False
+        return context.lesson is None or reason in ("edit_ratio", "prompt_too_long")
+
+    def _edit_whole(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
+        original = unedited(parent["text"])
+        level = context.random.randrange(len(self._strengths))
+        reasons = []
+        for turn in range(self.step.retries + 1):
+            editor = ModelEditor(
+                context, parent, self.step, self._method, self._stages, self._strengths[level]
+            )
+            edit = (yield from editor.edit({0: original}, f"whole{turn}")).get(0)
+            if context.lesson is None and turn == 0:
+                context.pilot_sample = EditSample(None if edit else context.rejected[-1].fault.reason)
+            ratio = 0.0
+            if edit:
+                ratio = edit_ratio(edit.text, original.text)
+                edit = edit._replace(columns={"edit_scope": "text"})
+                if accepted := in_band(self._band, context, edit, original.text, ratio):
+                    return accepted
+            reasons.append(context.rejected[-1].fault.reason)
+            if reasons.count("unchanged") > 1 or (
+                editor.failed and editor.failed.finish_reason in FINAL_FINISHES
+            ):
+                break
+            if len(reasons) >= _TRIES_BEFORE_SENTENCES and self._can_go_by_sentence(context):
+                break
+            if ratio > self._band[1]:
+                level = max(level - 1, 0)
+            elif reasons[-1] in ("edit_ratio", "unchanged"):
+                level = min(level + 1, len(self._strengths) - 1)
+        return []
 
     def _edit_sentences(
         self, editor: ModelEditor, editable: EditableText
@@ -55,7 +139,7 @@ class BandedRewriter(BaseRewriter):
         """The edited text and its edit ratio."""
         sizes = [len(sentence.words) for sentence in editable.originals]
         total = sum(sizes)
-        low, high = self._band
+        low, high = self.step.edit_ratio or self._method.aim
         changes: dict[int, int] = {}
         tries = dict.fromkeys(editable.order, 0)
         wanted = total * max(editor.context.random.uniform(*self._method.coverage), low / _YIELD)
@@ -97,14 +181,15 @@ class TrajectoryRewriter(BaseRewriter):
         self._stages = stages
 
     def workload(self, parent: Row) -> list[Workload]:
-        return [_workload(self.step, self._stages["polish"], parent, sum(share for _, share in TRAJECTORY))]
+        shares = sum(share for _, share in TRAJECTORY)
+        return [_sentence_workload(self.step, self._stages["polish"], parent, shares)]
 
     def rewrite(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
         """The versions in order, up to the first that fails."""
         editable = EditableText(parent["text"], context.random)
         versions: list[AcceptedText] = []
         for number, (method, share) in enumerate(TRAJECTORY, 1):
-            editor = ModelEditor(context, parent, METHODS[method], [self._stages[method]], self.step.sampling)
+            editor = ModelEditor(context, parent, self.step, METHODS[method], [self._stages[method]])
             waiting = editable.order[: ceil(share * len(editable.order))]
             replies = []
             for turn in range(self.step.retries + 1):
@@ -114,18 +199,18 @@ class TrajectoryRewriter(BaseRewriter):
                 editable.edits |= edits
                 replies += [reply for edit in edits.values() for reply in edit.replies]
                 waiting = [index for index in waiting if index not in edits]
-            version = editable.assemble(replies)._replace(columns={"method": f"trajectory_v{number}"})
+            version = editable.assemble(replies)
+            version = version._replace(columns={**version.columns, "method": f"trajectory_v{number}"})
             before = versions[-1].text if versions else parent["text"]
-            versions += in_band(self.step.edit_ratio or (0, 1), context, version, before)
+            versions += in_band(self.step.edit_ratio or ANY_CHANGE, context, version, before)
             if len(versions) < number:
                 break
         return versions
 
 
-def _workload(step: Rewriter, stage: EditStage, parent: Row, share: float) -> Workload:
-    """Of sending `share` of the parent through one stage."""
-    pieces = 1 if step.scope == "text" else parent["words"] / _SENTENCE_WORDS
-    requests = max(round(pieces * share), 1)
+def _sentence_workload(step: Rewriter, stage: EditStage, parent: Row, share: float) -> Workload:
+    """Of sending `share` of the parent's sentences through one stage."""
+    requests = max(round(parent["words"] / _SENTENCE_WORDS * share), 1)
     tokens = expected_tokens(parent["text"]) * share
     frame = FRAME_TOKENS
     if stage.model.kind == "chat" and not step.prompts:

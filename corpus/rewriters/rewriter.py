@@ -11,6 +11,9 @@ from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, REWRITTEN_AI
 from corpus.sources import model_family
 from corpus.thai import canonical
 
+#: The band of a rewriter whose recipe sets none. An unchanged text is outside every band.
+ANY_CHANGE = (0.0, 1.0)
+
 
 class BaseRewriter(Writer):
     """A writer whose rows are edits of their parent. Subclasses add `workload` and `rewrite`."""
@@ -70,7 +73,9 @@ class RuleRewriter(BaseRewriter):
                 f'Rewriter "{self.step.name}" returned {type(raw).__name__}. Return the new text.'
             )
         text = raw if self.perturbs else canonical(raw)
-        return in_band(self.step.edit_ratio or (0, 1), context, AcceptedText(text, raw, []), parent["text"])
+        return in_band(
+            self.step.edit_ratio or ANY_CHANGE, context, AcceptedText(text, raw, []), parent["text"]
+        )
 
 
 def in_band(

@@ -25,3 +25,4 @@ def test_each_passage_has_its_own_part_of_what_arrived(raw):
     parts = list(cut_document(row | {"words": count_words(text), "language": language(text)}, 70))
     assert len(parts) > 5 and "".join(part["raw_text"] for part in parts) == raw
     assert [canonical(part["raw_text"]) for part in parts] == [part["text"] for part in parts]
+    assert [part["cut"] for part in parts] == ["end", *["both"] * (len(parts) - 2), "start"]

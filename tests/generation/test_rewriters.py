@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from standin import prose
 
-from corpus.generators.steering import PRIOR, LengthSample, steer
+from corpus.errors import InputError
 from corpus.rewriters.methods import METHODS, TRAJECTORY
 from corpus.rewriters.perturbations import RULES as PERTURBATIONS
 from corpus.thai import sentences
@@ -19,28 +19,68 @@ def everywhere(project):
     ).model("alpha")
 
 
-def test_every_method_lands_in_its_band(everywhere):
+@pytest.mark.parametrize(("scope", "recorded"), [("auto", "text"), ("sentences", "sentences")])
+def test_every_method_edits_in_its_scope(everywhere, scope, recorded):
     for method in METHODS:
-        everywhere.rewriter(method, "alpha")
-    everywhere.build()
+        everywhere.rewriter(method, "alpha", scope=scope)
+    summary = everywhere.build()
     found = everywhere.sql(
-        "SELECT method, count(*), min(edit_ratio), max(edit_ratio) FROM texts WHERE method NOT NULL GROUP BY 1"
+        """SELECT method, count(*), list(DISTINCT edit_scope), min(edit_ratio) > 0 FROM texts
+        WHERE method NOT NULL GROUP BY 1"""
     )
-    assert len(found) == len(METHODS)
-    for method, count, low, high in found:
-        assert count == 6 and METHODS[method].band[0] <= low <= high <= METHODS[method].band[1] and low > 0
+    assert sorted(found) == [(method, 6, [recorded], True) for method in sorted(METHODS)]
+    # A round trip takes two requests.
+    assert (summary.requests == 6 * (len(METHODS) + 1)) == (recorded == "text")
     assert (
         everywhere.sql("FROM texts WHERE parent_id NOT NULL AND id NOT IN (SELECT text_id FROM spans)") == []
     )
     assert everywhere.violations() == []
 
 
-@pytest.mark.parametrize("scope", ["sentences", "text"])
+def test_polish_comes_in_several_strengths_and_no_band_rejects_one(project):
+    project.source("news", 40).model("alpha").rewriter("polish", "alpha")
+    project.rewriter("polish", "alpha", name="light", strengths="light").build()
+    ranges = "SELECT rewriter, count(*), min(edit_ratio), max(edit_ratio) FROM texts WHERE rewriter NOT NULL"
+    light, mixed = project.sql(f"{ranges} GROUP BY 1 ORDER BY 1")
+    assert light[1] == mixed[1] == 34
+    assert mixed[2] < 0.2 < light[3] < 0.35 < 0.45 < mixed[3]
+
+
+@pytest.mark.parametrize("settings", [{"method": "style"}, {"method": "polish", "scope": "sentences"}])
+def test_strengths_are_refused_where_they_would_do_nothing(everywhere, settings):
+    with pytest.raises(InputError, match=r"strengths in .* polish, paraphrase, humanise"):
+        everywhere.rewriter(model="alpha", strengths="light", **settings).build()
+
+
+def test_a_pilot_sends_a_model_that_cannot_edit_whole_texts_by_sentence(project):
+    project.recipe["splits"] = {"train": 1}
+    project.source("news", 30).model("tiny", sentences_only=True).rewriter("paraphrase", "tiny").build()
+    assert project.sql("SELECT edit_scope, count(*) FROM texts WHERE rewriter NOT NULL GROUP BY 1") == [
+        ("sentences", 30)
+    ]
+    assert project.column("SELECT count(DISTINCT group_id) FROM requests WHERE examples = []") == [16]
+    assert project.violations() == []
+
+
+def test_scope_text_never_goes_by_sentence(project):
+    project.source("news", 6).model("tiny", sentences_only=True)
+    project.rewriter("paraphrase", "tiny", scope="text").build()
+    assert project.sql("FROM texts WHERE rewriter NOT NULL") == []
+    assert project.sql("FROM requests WHERE examples <> []") == []
+
+
+@pytest.mark.parametrize("scope", ["sentences", "auto"])
 def test_a_narrow_band_holds_with_a_model_that_changes_too_much(everywhere, scope):
-    everywhere.rewriter("paraphrase", "alpha", edit_ratio=[0.1, 0.15], scope=scope).build()
-    ratios = everywhere.column("SELECT edit_ratio FROM texts WHERE parent_id NOT NULL")
+    everywhere.rewriter("style", "alpha", edit_ratio=[0.1, 0.15], scope=scope).build()
+    ratios = everywhere.column("SELECT edit_ratio FROM texts WHERE edit_scope = 'sentences'")
     assert len(ratios) == 6 and all(0.1 <= ratio <= 0.15 for ratio in ratios)
     assert everywhere.violations() == []
+
+
+def test_a_missed_band_is_tried_again_at_another_strength(everywhere):
+    everywhere.rewriter("polish", "alpha", edit_ratio=[0.4, 1], scope="text").build()
+    assert everywhere.column("SELECT count(*) FROM texts WHERE edit_ratio >= 0.4") == [6]
+    assert everywhere.column("SELECT count(*) FROM requests")[0] > 6
 
 
 def test_a_band_out_of_reach_rejects_the_row(everywhere):
@@ -112,23 +152,3 @@ def test_perturbations_have_raids_rates():
     assert run("misspelling", "because " * 100).split().count("because") == 80
     assert run("synonym", "big " * 100).split().count("big") == 50
     assert run("insert_paragraphs", prose(0, 110)).count("\n\n") == 5
-
-
-def test_steering_asks_more_of_a_model_that_delivers_less():
-    short = steer([LengthSample(200, 100, 600, 150, capped=False)] * 8)
-    assert short == (2.3, 0.25)
-    assert steer([LengthSample(200, 150, 900, 200, capped=True)] * 8).ask < PRIOR.ask
-    assert steer([]) == PRIOR
-
-
-def test_a_prompt_file_replaces_the_templates_of_one_genre(project):
-    (project.folder / "mine.toml").write_text('[en]\nnews = ["Report in {words} words: {topic}"]\n')
-    project.source("a", 5, domain="news").source("b", 5, domain="essay").model("alpha")
-    project.generator(
-        "alpha", prompts=["mine.toml"], sampling=[{"temperature": 0.1}, {"temperature": 1.1}]
-    ).build()
-    found = project.sql(
-        "SELECT DISTINCT source, starts_with(prompt, 'Report') FROM requests JOIN texts t ON t.id = text_id"
-    )
-    assert sorted(found) == [("a", True), ("b", False)]
-    assert project.column("SELECT count(DISTINCT sampling ->> 'temperature') FROM requests") == [2]
