@@ -99,7 +99,7 @@ def find_pairs(
     links = [
         _same_key(sketches, ranks, ranks),
         ties,
-        find_links(sketches, postings, ignored, ranks, connected=connected),
+        find_links(sketches, postings, ignored, ranks, connected=connected, crowd=ties[:, 1]),
         guard_links(sketches, is_frozen, leaders, ignored),
     ]
     return Matches(_pairs(sketches, rows, np.concatenate(links), [(ranks, ranks)], settings), boilerplate)

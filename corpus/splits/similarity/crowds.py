@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from corpus.splits.similarity.index import Postings
-from corpus.splits.similarity.learning import longest_run, read_witnesses, shared_by
+from corpus.splits.similarity.learning import longest_run, read_witnesses, shared_by, with_probes_in
 from corpus.splits.similarity.shingles import distinct, held, set_of
 from corpus.splits.similarity.sketches import Sketches
 from corpus.thai.points import Array
@@ -53,24 +53,13 @@ def _members(sketches: Sketches, postings: Postings, original: Array, ignored: A
     telling_set = set_of(telling)
     original_set = set_of(original)
     kept = {}
-    for rank in _candidates(sketches, postings, telling).tolist():
+    for rank in with_probes_in(postings, telling, sketches.rule.own_hits).tolist():
         hashes = sketches.texts.hashes(rank)
         count = int(held(telling_set, hashes).sum())
         start, end = longest_run(~held(original_set, hashes))
         if end - start < min(len(hashes) / 2, 2 * count):
             kept[rank] = count
     return np.array(sorted(kept, key=lambda rank: -kept[rank]), np.int64)
-
-
-def _candidates(sketches: Sketches, postings: Postings, hashes: Array) -> Array:
-    """The ranks that have enough of their probes among `hashes` to be worth reading."""
-    prefixes = distinct(hashes & ~postings.rank_mask)
-    lists = np.searchsorted(postings.entries, np.column_stack((prefixes, prefixes + postings.rank_mask)))
-    entries = [postings.entries[start:end] for start, end in lists.tolist()]
-    ranks, hits = np.unique(
-        np.concatenate([np.empty(0, np.int64), *entries]) & postings.rank_mask, return_counts=True
-    )
-    return np.asarray(ranks[hits >= sketches.rule.own_hits])
 
 
 def _to_first(sketches: Sketches, ranks: Array) -> Iterator[tuple[int, ...]]:

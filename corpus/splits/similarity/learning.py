@@ -31,6 +31,7 @@ def learn_passages(
     examined: set[int] = set()
     passages: list[str] = []
     crowds = []
+    in_crowd = np.zeros(len(groups), np.bool_)
     lists = postings.lists(least_groups)
     # Longest first, or a crowd would answer for a footer that it shares with many other texts.
     for start, end in lists[np.argsort(lists[:, 0] - lists[:, 1], kind="stable")].tolist():
@@ -38,7 +39,9 @@ def learn_passages(
             continue
         holders = postings.entries[start:end] & postings.rank_mask
         holders = holders[np.sort(np.unique(groups[holders], return_index=True)[1])]
-        if len(holders) < least_groups or not _share_a_passage(sketches, holders):
+        if len(holders) < least_groups or in_crowd[holders].mean() > 0.75:
+            continue
+        if not _share_a_passage(sketches, holders):
             continue
         witnesses = read_witnesses(sketches, holders, _WITNESSES)
         common = _common(witnesses.values())
@@ -49,6 +52,8 @@ def learn_passages(
         if 2 * len(unrelated) < len(witnesses) or _are_loose_copies(witnesses.values()):
             crowds.append(holders)
             common = shared_by(witnesses.values(), 3)
+            telling = np.fromiter(set(common.tolist()) - listed, np.int64)
+            in_crowd[with_probes_in(postings, telling, sketches.rule.hits)] = True
         else:
             theirs = common if len(unrelated) == len(witnesses) else _common(unrelated.values())
             passages += _new_passages(sketches, unrelated, theirs, listed)
@@ -67,6 +72,16 @@ def shared_by(texts: Collection[Array], least: int) -> Array:
     hashes = np.sort(np.concatenate(list(map(distinct, texts))))
     later = hashes[least - 1 :]
     return distinct(later[later == hashes[: len(later)]])
+
+
+def with_probes_in(postings: Postings, hashes: Array, least: int) -> Array:
+    """The ranks that have at least `least` of their probes among `hashes`."""
+    prefixes = distinct(hashes & ~postings.rank_mask)
+    lists = np.searchsorted(postings.entries, np.column_stack((prefixes, prefixes + postings.rank_mask)))
+    entries = [postings.entries[start:end] for start, end in lists[lists[:, 0] < lists[:, 1]].tolist()]
+    holders = np.concatenate([np.empty(0, np.int64), *entries]) & postings.rank_mask
+    ranks, hits = np.unique(holders, return_counts=True)
+    return np.asarray(ranks[hits >= least])
 
 
 def longest_run(marks: Array) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from corpus.thai.points import Array, kernel, wide
 #: A text with more candidates than this keeps only the pairs that connect something new.
 CROWD = 48
 NO_LINKS = np.empty((0, 5), np.int64)
+_NO_RANKS = np.empty(0, np.int64)
 
 
 class _Search(NamedTuple):
@@ -50,6 +51,7 @@ def find_links(
     ranks: Array,
     *,
     connected: Array = NO_LINKS,
+    crowd: Array = _NO_RANKS,
     cover: bool = False,
     of_sought: bool = False,
 ) -> Array:
@@ -57,16 +59,19 @@ def find_links(
 
     `ignored` holds the hashes of boilerplate. Together with the pairs of ranks that are `connected` already,
     the rows connect what all pairs would. With `cover`, they only touch every text that all pairs would.
+    Ranks that are known to be in a `crowd` go straight to the second pass.
     With `of_sought`, shares are of the earlier rank's text rather than of the shorter one.
     """
     search = _Search(sketches, index_of(postings, ignored), set_of(ignored), of_sought)
+    is_in_crowd = np.isin(ranks, crowd)
+    others = ranks[~is_in_crowd]
     none = np.empty(0, np.int32)
     nothing = _Forest(none, none, none, -1)
     parts = in_parallel(
-        lambda start, stop: _scan(search, ranks[start:stop], nothing), sketches.texts.lengths[ranks]
+        lambda start, stop: _scan(search, others[start:stop], nothing), sketches.texts.lengths[others]
     )
     links = np.concatenate(parts)
-    crowded = links[links[:, 0] < 0, 1]
+    crowded = np.union1d(links[links[:, 0] < 0, 1], ranks[is_in_crowd])
     links = links[links[:, 0] >= 0]
     if not len(crowded):
         return links
