@@ -24,8 +24,12 @@ from corpus.records import Reply
 from corpus.rewriters.methods import METHODS
 from corpus.thai import canonical, language, word_list
 
-REPLAYED = {"en/matched/outfox": "raw_ai", "th/matched/model_drafts": "raw_ai", "en/wider/imbd": "ai_edited_human"}
-DRAFTS_WITH_TOPICS = ("th/matched/model_drafts", "th/matched/model_written")
+REPLAYED = {
+    "en/matched/outfox": "raw_ai",
+    "th/matched/model_drafts": "raw_ai",
+    "en/wider/imbd": "ai_edited_human",
+}
+DRAFTS_WITH_TOPICS = ("th/matched/model_drafts",)
 #: No English set has real drafts with their topics, so the halves of a titled human text stand in for a pair.
 TITLED = ("wikipedia", "acl_abstracts", "wikinews", "elife_digests", "stackexchange", "storybooks")
 EDIT_METHODS = {"polish": "polish", "full_rewrite": "paraphrase"}
@@ -52,7 +56,9 @@ def replay(arguments):
             if provenance == "raw_ai":
                 required = required._replace(brief=row.get("topic") or "")
             else:
-                required = required._replace(kind="edit", content=METHODS[EDIT_METHODS[row["method"]]].whole_content)
+                required = required._replace(
+                    kind="edit", content=METHODS[EDIT_METHODS[row["method"]]].whole_content
+                )
             text, fault, words = check_reply(Reply("", row["text"]), required)
             arrived = word_list(canonical(row["text"]))
             outcome = fault.reason if fault else "unharmed" if words == arrived else "trimmed"
@@ -81,7 +87,9 @@ def briefs(arguments):
         for row in read(arguments.data, f"en/human/{name}")[:400]:
             words = lower_words(canonical(row["text"]))[:600]
             if row.get("topic") and len(words) >= 100:
-                sets[name].append((row["domain"], row["topic"], words[: len(words) // 2], words[len(words) // 2 :]))
+                sets[name].append(
+                    (row["domain"], row["topic"], words[: len(words) // 2], words[len(words) // 2 :])
+                )
     for name, entries in sets.items():
         by_domain = defaultdict(list)
         for entry in entries:
@@ -89,11 +97,15 @@ def briefs(arguments):
         random = Random(0)
         counts = Counter()
         for domain, topic, draft, original in entries:
-            _, other_topic, other_draft, _ = random.choice([one for one in by_domain[domain] if one[1] != topic])
+            _, other_topic, other_draft, _ = random.choice(
+                [one for one in by_domain[domain] if one[1] != topic]
+            )
             counts["own drafts"] += bool(off_brief(draft, topic, original))
             counts["shuffled drafts"] += bool(off_brief(other_draft, topic, original))
             for kind, title in (("own titles", topic), ("shuffled titles", other_topic)):
-                fault = brief_fault(lower_words(title), original if name in DRAFTS_WITH_TOPICS else draft + original)
+                fault = brief_fault(
+                    lower_words(title), original if name in DRAFTS_WITH_TOPICS else draft + original
+                )
                 counts[kind] += bool(fault and fault.reason == "useless_brief")
         shares = ", ".join(f"{kind} {count / len(entries):.1%}" for kind, count in counts.items())
         print(f"{name}, {len(entries)} texts. Rejected: {shares}")
@@ -101,7 +113,9 @@ def briefs(arguments):
 
 if __name__ == "__main__":
     modes = {mode.__name__: mode for mode in (replay, briefs)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("mode", choices=modes)
     parser.add_argument("data", type=Path)
     parser.add_argument("--show", action="store_true")

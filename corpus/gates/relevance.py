@@ -1,4 +1,4 @@
-"""Whether a draft is about its brief, and whether a brief is about anything. Both go by shared content words."""
+"""Whether a draft, a brief or an edit is about what it should be about, by the content words that it shares."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +14,7 @@ _BRIEF_SHARE = 0.3
 #: and also has less than this in common with the original. A title can be too playful to go by.
 _ORIGINAL_SHARE = 0.15
 #: A brief is about its text if this share of its terms is in it.
-_GROUNDED_SHARE = 0.25
+_GROUNDED_SHARE = 0.15
 #: A brief with this many words in a row from its text would hand the writer's wording to the drafts.
 _QUOTED_WORDS = 8
 _QUOTED_THAI_WORDS = 14
@@ -34,6 +34,12 @@ def terms(words: Sequence[str]) -> set[str]:
             if len(part) > 2 and not part.isdigit() and part not in _common():
                 found.add(part.removesuffix("s")[:_STEM] if part.isascii() else part)
     return found
+
+
+def kept_share(edit: Sequence[str], original: Sequence[str]) -> float:
+    """The share of the original's terms that its edit has too."""
+    theirs = terms(original)
+    return len(theirs & terms(edit)) / len(theirs) if theirs else 1
 
 
 def off_brief(draft: Sequence[str], brief: str, original: Sequence[str]) -> Fault | None:

@@ -8,13 +8,14 @@ import regex
 
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words, runs
-from corpus.gates.relevance import brief_fault, off_brief
+from corpus.gates.relevance import brief_fault, kept_share, off_brief
 from corpus.generators.cuts import excerpt_of, is_finished, lacks_end
 from corpus.generators.prompts import FIELD, Prompt
 from corpus.generators.writers import CheckedReply, Fault, ReplyRequirements
 from corpus.records import Reply
+from corpus.schema import THAI_LANGUAGES
 from corpus.sources.openings import without_repeats_of
-from corpus.thai import canonical, count_words, language, word_list
+from corpus.thai import canonical, count_words, language, script_shares, word_list
 
 _ECHO_RUN = 6
 _COPY_RUN = 8
@@ -46,7 +47,8 @@ _BAD_FINISHES = {
     "refused": "refusal",
     "prompt_too_long": "prompt_too_long",
 }
-_STEM = 5
+#: A Thai text's share of Latin letters may differ by this much from its original's, whatever their tags.
+_LATIN_LEEWAY = 0.3
 #: Below this many words, a text's language shows only in its script.
 _LANGUAGE_WORDS = 25
 
@@ -121,7 +123,12 @@ def _length_fault(text: str, words: list[str], required: ReplyRequirements, capp
 
 def _is_in(wanted: str, text: str, count: int, original: str) -> bool:
     if count >= _LANGUAGE_WORDS:
-        return language(text) in (wanted, language(original))
+        found = language(text)
+        if found in (wanted, language(original)):
+            return True
+        if found not in THAI_LANGUAGES or wanted not in THAI_LANGUAGES:
+            return False
+        return abs(script_shares(text)["latin"] - script_shares(original)["latin"]) <= _LATIN_LEEWAY
     if _has_thai(text) != _has_thai(original):
         return False
     return text.isascii() or wanted != "en" or language(text) in (wanted, language(original))
@@ -142,8 +149,7 @@ def _edit_fault(text: str, words: list[str], theirs: list[str], required: ReplyR
         return Fault("unchanged")
     if len(theirs) < 80 and (said := _TASK_WORDS.intersection(words)) and _TASK_WORDS.isdisjoint(theirs):
         return Fault("prompt_echo", min(said))
-    content = {word[:_STEM] for word in theirs if len(word) > 3 or word.isdigit()}
-    kept = len(content.intersection([word[:_STEM] for word in words])) / len(content) if content else 1
+    kept = kept_share(words, theirs)
     if kept < required.content:
         return Fault("content_lost", f"{kept:.0%} of the content words remain")
     if not is_finished(text) and not _has_thai(text) and is_finished(required.original):

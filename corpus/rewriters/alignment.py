@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel, Levenshtein
 
+from corpus.rewriters.long_pairs import LONGEST_PART, matching_parts
 from corpus.thai import sentences, word_list, words
 
 _THAI = regex.compile(r"\p{Thai}")
@@ -26,6 +27,15 @@ class Span(NamedTuple):
     parent_end: int
     operation: str
 
+    def moved(self, in_text: int, in_parent: int) -> "Span":
+        return Span(
+            self.text_start + in_text,
+            self.text_end + in_text,
+            self.parent_start + in_parent,
+            self.parent_end + in_parent,
+            self.operation,
+        )
+
 
 def word_distance(one: Sequence[str], other: Sequence[str]) -> int:
     return int(Levenshtein.distance(one, other))
@@ -33,11 +43,38 @@ def word_distance(one: Sequence[str], other: Sequence[str]) -> int:
 
 def edit_ratio(text: str, parent: str) -> float:
     """Word edit distance, over the longer length."""
-    return float(Levenshtein.normalized_distance(word_list(text), word_list(parent)))
+    ours = word_list(text)
+    theirs = word_list(parent)
+    distance = sum(word_distance(ours[a:b], theirs[c:d]) for a, b, c, d in matching_parts(ours, theirs))
+    return distance / max(len(ours), len(theirs), 1)
 
 
 def spans(text: str, parent: str) -> list[Span]:
     """The edits that turn `parent` into `text`. Everything between them is equal in both."""
+    # A word takes at least two characters with its space, so the usual text need not be split to know its size.
+    if max(len(text), len(parent)) <= 2 * LONGEST_PART:
+        return _spans_of_part(text, parent)
+    parts = matching_parts(word_list(text), word_list(parent))
+    if len(parts) == 1:
+        return _spans_of_part(text, parent)
+    ours = _word_starts(text)
+    theirs = _word_starts(parent)
+    found = []
+    for first, last, parent_first, parent_last in parts:
+        start = ours[first]
+        parent_start = theirs[parent_first]
+        part = text[start : ours[last]]
+        for span in _spans_of_part(part, parent[parent_start : theirs[parent_last]]):
+            found.append(span.moved(start, parent_start))
+    return found
+
+
+def _word_starts(text: str) -> list[int]:
+    """Where the text may be cut before each word, and after the last. The parts between cover all of it."""
+    return [0, *(start for start, _ in words(text)[1:]), len(text)]
+
+
+def _spans_of_part(text: str, parent: str) -> list[Span]:
     found = []
     for stretch in _between(_kept_sentences(text, parent), (0, len(text), 0, len(parent)), text, parent):
         for gap in _between(_kept_tokens(text, parent, stretch), stretch, text, parent):
@@ -78,8 +115,8 @@ def _places(sentence: str, text: str) -> Iterator[int]:
 
 
 def _kept_tokens(text: str, parent: str, stretch: Match) -> list[Match]:
-    (ours, a) = _tokens(text, *stretch[:2])
-    (theirs, b) = _tokens(parent, *stretch[2:])
+    ours, a = _tokens(text, *stretch[:2])
+    theirs, b = _tokens(parent, *stretch[2:])
     matches = []
     for first, other, size in Indel.editops(ours, theirs).as_matching_blocks()[:-1]:
         here = a[2 * first : 2 * (first + size)]

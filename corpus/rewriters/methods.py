@@ -20,20 +20,20 @@ class Method:
     #: The least share of a sentence's content words that its edit keeps.
     content: float = 0.3
     #: The same for a whole text, which a model is free to recast.
-    whole_content: float = 0.2
+    whole_content: float = 0.1
     temperature: float = 0.8
 
 
 METHODS = {
-    "proofread": Method((0, 0.15), (0.2, 0.6), (0.8, 1.25), content=0.7, whole_content=0.6, temperature=0.4),
-    "polish": Method((0.03, 0.35), (0.15, 0.45), content=0.5, whole_content=0.25),
+    "proofread": Method((0, 0.15), (0.2, 0.6), (0.8, 1.25), content=0.7, whole_content=0.5, temperature=0.4),
+    "polish": Method((0.03, 0.35), (0.15, 0.45), content=0.45),
     "paraphrase": Method((0.35, 1), temperature=1.0),
     "seq2seq_paraphrase": Method((0.1, 1)),
     "back_translation": Method((0.05, 1), temperature=0.3),
     "style": Method((0.2, 1)),
-    "simplify": Method((0.2, 1), length=(0.45, 1.4), content=0.25, whole_content=0.15),
+    "simplify": Method((0.2, 1), length=(0.45, 1.4), content=0.2),
     "expand": Method((0.15, 1), length=(1.1, 2.6), content=0.45),
-    "compress": Method((0.15, 1), length=(0.3, 0.92), content=0.2, whole_content=0.15),
+    "compress": Method((0.15, 1), length=(0.3, 0.92), content=0.2),
     "humanise": Method((0.2, 1), content=0.25, temperature=1.0),
 }
 

@@ -6,6 +6,7 @@ edits are taken or sought until the whole is where it should be.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
@@ -106,11 +107,13 @@ class ModelRewriter(BaseRewriter):
     def _edit_whole(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
         original = unedited(parent["text"])
         level = context.random.randrange(len(self._strengths))
+        method = self._method
+        if self.needs_pilot and context.lesson is None:
+            # A small model drifts off into a text of its own, which only the stricter limit tells from an edit.
+            method = replace(method, whole_content=method.content)
         reasons = []
         for turn in range(self.step.retries + 1):
-            editor = ModelEditor(
-                context, parent, self.step, self._method, self._stages, self._strengths[level]
-            )
+            editor = ModelEditor(context, parent, self.step, method, self._stages, self._strengths[level])
             edit = (yield from editor.edit({0: original}, f"whole{turn}")).get(0)
             if context.lesson is None and turn == 0:
                 context.pilot_sample = EditSample(None if edit else context.rejected[-1].fault.reason)

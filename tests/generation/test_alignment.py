@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standin import prose, reword, thai_prose
 
-from corpus.rewriters import edit_ratio, spans
+from corpus.rewriters import alignment, edit_ratio, long_pairs, spans
+from corpus.thai import word_list
 
 
 def apply(found, text, parent):
@@ -52,3 +53,26 @@ def test_spans_find_planted_edits_and_spare_untouched_sentences(write, seed, pla
     ):
         start, end = end - len(sentence) - 1, end - 1
         assert any(span.text_start < end and span.text_end > start for span in found) == changed
+
+
+BOOK = prose("book", 3000)
+LONG_PAIRS = {
+    "edited": (reword(BOOK, 0, 0.1), BOOK),
+    "with a new chapter": (f"{prose(1, 900)} {reword(BOOK, 0, 0.1)}", BOOK),
+    "without its end": (reword(BOOK[:9000].rpartition(" ")[0], 0, 0.1), BOOK),
+    "unrelated": (thai_prose(1, 1000), BOOK),
+    "repeating itself": ("The tide came in again. " * 600, "The tide went out again. " * 600),
+    "far shorter": ('"No."', f"({BOOK})"),
+    "without words": ("...", BOOK),
+}
+
+
+@pytest.mark.parametrize(("text", "parent"), LONG_PAIRS.values(), ids=LONG_PAIRS)
+def test_a_long_pair_is_aligned_in_short_parts_with_the_same_result(monkeypatch, text, parent):
+    exact = edit_ratio(text, parent)
+    monkeypatch.setattr(long_pairs, "LONGEST_PART", 200)
+    monkeypatch.setattr(alignment, "LONGEST_PART", 200)
+    parts = long_pairs.matching_parts(word_list(text), word_list(parent))
+    assert all((end - start) * (last - first) <= 200**2 for start, end, first, last in parts)
+    assert edit_ratio(text, parent) == pytest.approx(exact, abs=0.005)
+    assert apply(spans(text, parent), text, parent) == text
