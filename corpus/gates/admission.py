@@ -32,9 +32,7 @@ def admit(rows: pa.Table, source: Source, recipe: Recipe) -> Sieve:
         sieve.update(text=mask_column(sieve.rows["text"]))
     sieve.rows = measured(sieve.rows)
     if as_received.any():
-        text = pc.if_else(pa.array(as_received), sieve.rows["raw_text"], sieve.rows["text"])
-        if source.mask_contacts:
-            text = mask_column(text)
+        text = pc.if_else(pa.array(as_received), received, sieve.rows["text"])
         sieve.update(text=text, chars=pc.utf8_length(text))
     _cut_long_documents(sieve, as_received | machine, max_words)
     gated = ~mask(sieve.rows["benchmark"])

@@ -1,7 +1,6 @@
 """Dates in any usual spelling, Thai ones too. Day and month are never guessed."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
@@ -13,6 +12,7 @@ from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.sources.entries import Entries
+from corpus.sources.numerals import ascii_digits
 
 _THAI_MONTHS = (
     *("มกราคม|ม.ค.", "กุมภาพันธ์|ก.พ.", "มีนาคม|มี.ค.", "เมษายน|เม.ย.", "พฤษภาคม|พ.ค.", "มิถุนายน|มิ.ย."),
@@ -80,9 +80,8 @@ def parse_date(text: str, day_first: bool) -> date | None:
 
 
 def _plain(text: str) -> str:
-    """With ASCII digits for Thai and full-width ones, and without the words around a date in numbers."""
-    if not text.isascii():
-        text = re.sub(r"\d", lambda digit: str(unicodedata.digit(digit[0])), " ".join(text.split()))
+    """With ASCII digits, and without the words around a date in numbers."""
+    text = ascii_digits(text)
     # A weekday or a zone must not hide that the order of day and month is open.
     numbers = _NUMBERS_ONLY.fullmatch(text)
     return numbers[1] if numbers else text

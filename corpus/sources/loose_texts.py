@@ -1,6 +1,7 @@
 """The texts of any files, folders and patterns, for the commands that have no recipe."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,15 +36,23 @@ def read_texts(
         file = File(path, str(path), encoding, expected=frozenset({column, "id"}))
         try:
             if is_table(file):
-                for stream in file_batches([file], file.name):
-                    for batch in stream:
-                        yield from _rows(batch, column)
+                yield from _table(file, column)
             elif kind_of(path) or path in named:
                 yield _named(file.name, document_text(path, encoding=encoding))
             else:
                 yield NamedText(file.name, None, f"{file.name} is no document or table. Convert it.")
         except InputError as error:
             yield NamedText(file.name, None, str(error))
+
+
+def _table(file: File, column: str) -> Iterator[NamedText]:
+    is_empty = True
+    for batch in chain.from_iterable(file_batches([file], file.name)):
+        for row in _rows(batch, column):
+            is_empty = False
+            yield row
+    if is_empty:
+        raise InputError(f"{file.name} has no rows.")
 
 
 def _rows(batch: Batch, column: str) -> Iterator[NamedText]:

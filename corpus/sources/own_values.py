@@ -9,23 +9,17 @@ import pyarrow.compute as pc
 
 from corpus.columns import Mask
 from corpus.errors import InputError
-from corpus.own_columns import TYPES
 from corpus.recipe import Source
 from corpus.schema import LABELS, TEXT_COLUMNS
 from corpus.sources.batch import TEXT, column_name
 from corpus.sources.contacts import mask_column
 from corpus.sources.entries import Entries
+from corpus.sources.numerals import read_numbers
 from corpus.sources.values import tidy
 
 #: Sets a kept column apart from ours among the entries, where both may be named `date`.
 OWN = "own:"
 _TAKEN = {*(column.name for column in TEXT_COLUMNS), *LABELS}
-# No leading zero, and no more digits than the type holds: 007 and a long serial number are text.
-_SPELLINGS = {
-    "BOOLEAN": r"(?i)^(?:true|false)$",
-    "BIGINT": r"^-?(?:0|[1-9]\d{0,17})(?:\.0+)?$",
-    "DOUBLE": r"^-?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][-+]\d\d?)?$",
-}
 
 
 def own_names(source: Source) -> list[str]:
@@ -69,10 +63,15 @@ def settle_own_columns(entries: Entries, source: Source) -> dict[str, str]:
 def _typed(values: pa.Array, live: Mask) -> tuple[str, pa.Array]:
     # NA is a gap among numbers. Among words it may be a country.
     stated = tidy(pc.if_else(live, values, pa.scalar(None, TEXT)), "number")
-    for kind, spelling in _SPELLINGS.items():
-        if pc.all(pc.match_substring_regex(stated, spelling)).as_py():
-            return kind, pc.replace_substring_regex(stated, r"^(-?\d+)\.0+$", r"\1").cast(TYPES[kind])
-    return "VARCHAR", values
+    if pc.all(pc.match_substring_regex(stated, r"(?i)^(?:true|false)$")).as_py():
+        return "BOOLEAN", stated.cast(pa.bool_())
+    encoded = stated.dictionary_encode()
+    numbers = read_numbers(encoded.dictionary.to_pylist())
+    if not numbers:
+        return "VARCHAR", values
+    if all(number == int(number) and abs(number) < 10**18 for number in numbers):
+        return "BIGINT", pa.array(map(int, numbers), pa.int64()).take(encoded.indices)
+    return "DOUBLE", pa.array(map(float, numbers), pa.float64()).take(encoded.indices)
 
 
 def packed(entries: Entries, source: Source) -> pa.Array:

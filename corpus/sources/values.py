@@ -17,7 +17,7 @@ _UNSTATED = rf"{_NOTHING}|unknown|unspecified|not (?:known|stated|available)|ไ
 _PLACEHOLDERS = {
     "parent": _NOTHING,
     "group": _NOTHING,
-    "number": _NOTHING,
+    "number": rf"{_NOTHING}|#(?:DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?",
     "generator": rf"{_UNSTATED}|human",
     "date": rf"{_UNSTATED}|n\.?d|undated|0|0000-00-00.*",
     "author": rf"(?:{_UNSTATED}|anon|anonymous|deleted|removed|redacted|guest|various|no|นิรนาม|ไม่ปรากฏ)"

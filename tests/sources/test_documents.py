@@ -131,6 +131,7 @@ def test_any_mix_of_paths_gives_a_text_or_a_reason_for_each(tmp_path, monkeypatc
         "in/c.png": b"",
         "in/d.csv": b"id,text\n007,Two\n8,\n9,a,b\n",
         "e.jsonl": b'{"text": "Three"}\n',
+        "in/f.csv": b"id,text\n",
         "notes": b"Four",
     }
     for name, data in files.items():
@@ -143,6 +144,7 @@ def test_any_mix_of_paths_gives_a_text_or_a_reason_for_each(tmp_path, monkeypatc
         "in/c.png",
         "in/d.csv:8",
         "in/d.csv:4",
+        "in/f.csv",
     ]
     with pytest.raises(InputError, match="No file matches"):
         list(read_texts("missing"))

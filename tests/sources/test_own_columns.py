@@ -37,6 +37,21 @@ def test_value_that_a_number_would_change_stays_text(read, value):
     assert own(read([{"text": "a", "code": value}], keep="code")) == [{"code": value}]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("1,250.5", "−2.75"),
+        ("1.250,5", "-2,75"),
+        ("1\u202f250,5", "2,75-"),
+        ("๑๒๕๐.๕", "(2.75)"),
+        ("1.2505E+03", "-２．７５"),
+    ],
+)
+def test_numbers_are_read_as_spreadsheets_write_them(read, cells):
+    rows = [{"text": cell, "score": cell} for cell in (*cells, "#DIV/0!")]
+    assert own(read(rows, keep="score")) == [{"score": 1250.5}, {"score": -2.75}, {}]
+
+
 def test_derived_rows_inherit_what_they_lack(read):
     rows = [
         {"id": "a", "text": "a", "provenance": "human", "meta": {"grade": 7}, "ระดับ": "ต้น"},

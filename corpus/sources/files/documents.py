@@ -54,8 +54,6 @@ def _converted(data: bytes, file: File) -> str:
     start = data[:1024].removeprefix(BOM_UTF8).lstrip()
     if start.startswith(b"%PDF-") or (extension(file.path) == ".pdf" and b"%PDF-" in start):
         return pdf_text(data, file.name)
-    if start.startswith(b"{\\rtf"):
-        return rtf_text(data[data.index(b"{") :], file.name)
     if start.startswith(b"PK\x03\x04"):
         return docx_text(data, file.name)
     if start.startswith(_OLD_OFFICE):
@@ -66,7 +64,8 @@ def _converted(data: bytes, file: File) -> str:
         raise InputError(f"{file.name} is a picture. Run text recognition (OCR) on it.")
     if extension(file.path) in (".pdf", ".docx"):
         raise ValueError(f"it is no {extension(file.path)} file")
-    return "".join(read_chunks(replace(file, data=data)))
+    text = "".join(read_chunks(replace(file, data=data)))
+    return rtf_text(text, file.name) if text[:1024].lstrip().startswith("{\\rtf") else text
 
 
 def _document(file: File) -> tuple[int, int, dict[str, str]] | BadRow:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from corpus.errors import InputError
 from corpus.sources import limits
 from corpus.sources.batch import whole_characters
-from corpus.sources.files.pdf_thai import THAI, drawn_text, mended_thai
+from corpus.sources.files.pdf_thai import THAI, drawn_text, without_thai_wraps
 
 #: PDFium may be used by one thread at a time, even for different files.
 _PDFIUM = Lock()
@@ -40,7 +40,7 @@ def pdf_text(data: bytes, name: str) -> str:
     _refuse_unreadable(pages, name)
     lines = _without_margins([_lines(page.text) for page in pages if not page.is_garbled])
     text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), "\n".join(lines))
-    return _unwrapped(mended_thai(_without_wrapping_hyphens(whole_characters(text))), lines)
+    return _unwrapped(without_thai_wraps(_without_wrapping_hyphens(whole_characters(text))), lines)
 
 
 def _pages(data: bytes, name: str) -> list[_Page]:

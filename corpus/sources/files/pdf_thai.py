@@ -12,18 +12,8 @@ from typing import Any
 
 _LETTER = "[ก-๎\uf700-\uf71a]"
 THAI = re.compile(_LETTER)
-#: No word starts with one of these.
-_FOLLOWING = "[ะ-ฺ็-๎\uf701-\uf70e\uf710-\uf71a]"
 #: A space that PDFium inferred from a gap, as against one that the page draws.
 _GAP = "\x1f"
-_MENDS = (
-    # Word gives SARA AM as a space and SARA AA, or adds a SARA AA to it.
-    (re.compile("(?<=[ก-ฮ])([่-๋]?) ([่-๋]?)า"), r"\1\2ำ"),
-    (re.compile("ำา"), "ำ"),
-    (re.compile(rf"(?<={_LETTER})[ \n]+(?={_FOLLOWING})"), ""),
-    # Thai lines are wrapped between words, where there is no space.
-    (re.compile(rf"(?<={_LETTER})\n(?={_LETTER})"), ""),
-)
 
 
 @dataclass
@@ -34,10 +24,9 @@ class _Piece:
     text: str
 
 
-def mended_thai(text: str) -> str:
-    for pattern, replacement in _MENDS:
-        text = pattern.sub(replacement, text)
-    return text
+def without_thai_wraps(text: str) -> str:
+    """Thai lines are wrapped between words, where there is no space."""
+    return re.sub(rf"(?<={_LETTER})\n(?={_LETTER})", "", text)
 
 
 def drawn_text(page: Any, characters: Any) -> str:
@@ -53,7 +42,8 @@ def drawn_text(page: Any, characters: Any) -> str:
             parts += [found[0].gap, found[0].text]
         elif _is_blank(span[0]):
             parts.append(" ")
-    text = "".join(parts)
+    # Word draws the ring of SARA AM as a space. Once that space is gone, น้ำ cannot be told from น้า.
+    text = re.sub("(?<=[ก-ฮ]) ([่-๋])า", r"\1ำ", "".join(parts))
     if " " in text:  # otherwise the page draws no spaces, and its gaps are all that there is
         text = re.sub(rf"(?<={_LETTER}){_GAP}(?={_LETTER})", "", text)
     return re.sub(f" ?{_GAP} ?", " ", text)

@@ -58,18 +58,16 @@ def _element_text(element: Any) -> str:
     return text + "\n\n" if isinstance(element, documents.Paragraph) else text
 
 
-def rtf_text(data: bytes, name: str) -> str:
-    """The body, in the code page that the file itself names."""
+def rtf_text(source: str, name: str) -> str:
+    """The body of an RTF document. Its escapes are in the code page that it names."""
     from striprtf.striprtf import rtf_to_text
 
-    if len(data) > limits.UNPACKED_DOCUMENT_BYTES:
+    if len(source) > limits.UNPACKED_DOCUMENT_BYTES:
         raise limits.TooLargeError(
             f"{name} is over {limits.UNPACKED_DOCUMENT_BYTES >> 20} MiB. Save it as .docx or plain text."
         )
-    if not data.rstrip(b"\0 \t\r\n").endswith(b"}"):
+    if not source.rstrip("\0 \t\r\n").endswith("}"):
         raise ValueError("it ends early")
-    # RTF is ASCII, and spells other bytes as escapes. Some programs write them bare.
-    data = data.replace(rb"\\", rb"\'5c")  # so that every backslash that is left starts a command
-    source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\'%x" % ord(byte[0]), data).decode("ascii")
+    source = source.replace(r"\\", r"\'5c")  # so that every backslash that is left starts a command
     source = _RAISED_RTF_NUMBER.sub(r"\1^", _HIDDEN_RTF.sub(r"\\*\\hidden", source))
     return whole_characters(rtf_to_text(source))
