@@ -130,13 +130,15 @@ def _longest_shared(text: str, originals: list[str]) -> str | None:
 
 def _after(text: str, opening: str) -> str:
     """From the first sentence that starts after the opening: half a sentence would give the class away."""
+    from corpus.sources.openings import without_repeats_of
     from corpus.thai import sentences
 
     letters = "".join(opening.split())
     if not "".join(text.split()).startswith(letters):
-        return text
+        return without_repeats_of(opening, text)
     end = 0
     for letter in letters:
         end = text.index(letter, end) + 1
     unwrapped = re.sub(r"\s", " ", text[: end + 2000])
-    return text[next((start for start, _ in sentences(unwrapped) if start >= end), end) :].lstrip()
+    first = next((start for start, _ in sentences(unwrapped) if start >= end), end)
+    return without_repeats_of(opening, text[first:].lstrip())

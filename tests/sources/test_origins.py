@@ -113,8 +113,9 @@ def test_recipes_on_the_page_work(read, hub, tmp_path):
         'Essay,Student,Year\n"Dear teacher, hello",Ann,2019\nLate,Bo,2024\n'
     )
     (tmp_path / "data" / "labelled.csv").write_text("text,generated\nMine,0\nIts,1\n")
+    (tmp_path / "data" / "learners.csv").write_text("text,grade,score,language\nOurs,7,3.5,Thai\n")
     (tmp_path / "data" / "test.csv").write_text("id,generation\na,Unlabelled\n")
-    (tmp_path / "readers.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    (tmp_path / "readers.py").write_text(re.search(r"```python\n(# readers.*?)```", PAGE, re.DOTALL)[1])
     database = sqlite3.connect(tmp_path / "forum.db")
     database.executescript("CREATE TABLE posts AS SELECT 1 id, 'A post' body, 'Cy' user, 9 score")
     database.close()
@@ -125,6 +126,7 @@ def test_recipes_on_the_page_work(read, hub, tmp_path):
     assert len(found.pop("news")) == 10
     assert found == {
         "essays": ["hello"],
+        "learners": ["Ours"],
         "labelled": ["Mine", "Its"],
         "raid-test": ["Unlabelled"],
         "forum": ["A post"],

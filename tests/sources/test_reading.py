@@ -238,6 +238,16 @@ def test_slow_pattern_is_stopped_on_any_text(monkeypatch):
         trimmer(Source(name="s", path="a", strip=r"(a|aa)+\d"))("a" * 200)
 
 
+def test_perturbed_import_loses_what_strip_removes(read):
+    found = read(
+        [{"text": "Dear Ann, he11o  there", "provenance": "human", "method": "number"}], strip="^Dear Ann, "
+    )
+    source = Source(name="s", path="a", min_words=1)
+    assert admit(found.result.rows, source, Recipe(sources=[source])).rows["text"].to_pylist() == [
+        "he11o  there"
+    ]
+
+
 def test_source_has_its_own_word_limits(read):
     rows = read([{"text": "One two three."}, {"text": "One two three four five six."}]).result.rows
     recipe = Recipe(sources=[Source(name="other", path="a")])
