@@ -1,35 +1,37 @@
 """What generation delivers and what it costs.
 
-    python benchmarks/generation.py groups DATA FOLDER     complete groups and the shortcut probe
-    python benchmarks/generation.py tokens DATA FOLDER     tokens per accepted word, against plain prompting
+    python benchmarks/generation.py able DATA FOLDER       four classes from a stand-in for an able model
+    python benchmarks/generation.py groups DATA FOLDER     the same from a real, tiny model on vLLM
     python benchmarks/generation.py throughput DATA FOLDER tokens a second, against a bare LLM.chat
     python benchmarks/generation.py overhead               texts a second on an instant stand-in engine
 
-The first three need vLLM and take DATA, which holds en/human/*.jsonl.gz. FOLDER keeps the replies, so each
-resumes, and `tokens` reuses the drafts of `groups`. Give `throughput` a folder of its own.
+DATA holds en/human/*.jsonl.gz. FOLDER keeps the replies, so a run resumes; give each mode a folder of its own.
+`able --peer COMMAND` also builds with another version's `corpus` command, and compares the tokens.
+`groups --url URL --model NAME` uses a server, such as Ollama, in place of vLLM.
 """
 
 import argparse
+import gzip
 import json
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import tomli_w
 
 import corpus
 from corpus.build import Progress, build
-from corpus.generators.drafts import LENGTH_BAND
-from corpus.generators.engines import open_engine
-from corpus.generators.prompts import genre_phrase
-from corpus.recipe import Sampling
 from corpus.records import Request
 from corpus.releases.auditing import audit
-from corpus.thai import count_words
+from corpus.thai import canonical, count_words
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from project import Project
+from standin import draft, prose
 
 SOURCES = ("acl_abstracts", "elife_digests", "stackexchange", "wikipedia")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -43,26 +45,32 @@ OPTIONS = {
     "max_num_seqs": 128,
     "block_size": 32,
 }
-TRIES = 2
 REPLAY = f"{Path(__file__).with_name('replay.py')}:Replay"
 
 
-def write_recipe(data, folder, groups):
-    where = r"len(regexp_extract_all(regexp_replace(text, '<[^>]*>', ' ', 'g'), '\S+')) BETWEEN 160 AND 285"
+def write_recipe(arguments, groups):
+    data = arguments.data
+    folder = arguments.folder
+    fewest, most = arguments.words
+    count = r"len(regexp_extract_all(regexp_replace(text, '<[^>]*>', ' ', 'g'), '\S+'))"
+    where = f"{count} BETWEEN {fewest} AND {most}"
+    model = {"engine": "vllm", "options": OPTIONS}
+    if arguments.url:
+        model = {"url": arguments.url, "concurrency": 4, "options": {"timeout": 3600}}
     sources = [
         {
             "name": name,
             "path": str(data.resolve() / f"en/human/{name}.jsonl.gz"),
             "where": where,
-            "limit": groups // 4,
+            "limit": (groups + number) // len(SOURCES),
         }
-        for name in SOURCES
+        for number, name in enumerate(SOURCES)
     ]
     recipe = {
         "seed": 7,
-        "text": {"min_words": 100},
+        "splits": {"train": 0.8, "test": 0.2},
         "sources": sources,
-        "models": [{"name": "smollm", "model": MODEL, "engine": "vllm", "options": OPTIONS}],
+        "models": [{"name": "smollm", "model": arguments.model, **model}],
         "generators": [{"name": "draft", "model": "smollm"}],
         "rewriters": [
             {"name": "polish", "method": "polish", "model": "smollm", "applies_to": ["human"]},
@@ -83,93 +91,90 @@ class Clock(Progress):
         self.marks.append((name, time.perf_counter()))
         print(name, file=sys.stderr)
 
+    def note(self, message):
+        print(message, file=sys.stderr)
+
     def seconds(self, prefix):
         return sum(
             b[1] - a[1] for a, b in zip(self.marks, self.marks[1:], strict=False) if a[0].startswith(prefix)
         )
 
 
+def able(arguments):
+    """The originals are made up, as the stand-in's replies are, with the topics and lengths of real texts."""
+    rows = []
+    for name in SOURCES:
+        with gzip.open(arguments.data / f"en/human/{name}.jsonl.gz", "rt", newline="\n") as file:
+            real = [json.loads(line) for line in file]
+        sized = ((row, count_words(canonical(row["text"]))) for row in real)
+        fitting = ((row, words) for row, words in sized if arguments.words[0] <= words <= arguments.words[1])
+        for row, words in islice(fitting, (arguments.groups or 1000) // len(SOURCES)):
+            rows.append(
+                {"id": row["id"], "topic": row["topic"], "text": draft(row["id"], words, row["topic"])}
+            )
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    ours = Project(arguments.folder / "ours").source("made-up", rows).four_classes(log="", spread=0.15)
+    ours.build(progress=Clock())
+    report(ours.folder)
+    if arguments.peer:
+        theirs = Project(arguments.folder / "peer").source("made-up", rows).four_classes(log="", spread=0.15)
+        subprocess.run([arguments.peer, "build"], cwd=theirs.save().folder, check=True, capture_output=True)
+        query = "SELECT count(*) AS requests, sum(prompt_tokens) AS prompt, sum(completion_tokens) AS completion FROM requests"
+        printed = subprocess.check_output(
+            [arguments.peer, "sql", "--csv", query], cwd=theirs.folder, text=True
+        )
+        peer = [int(cell) for cell in printed.splitlines()[1].split(",")]
+        (own,) = ours.sql(query)
+        print(f"requests, prompt tokens and completion tokens: {list(own)} against the peer's {peer}")
+        print(f"tokens over the peer's: {sum(own[1:]) / sum(peer[1:]):.2f}")
+
+
 def groups(arguments):
-    write_recipe(arguments.data, arguments.folder, arguments.groups or 400)
-    summary = build(arguments.folder, progress=Clock())
-    query = "SELECT count(*), min(words), max(words) FROM texts WHERE provenance = 'human' AND split <> 'calibration'"
-    ((planned, shortest, longest),) = corpus.sql(query, arguments.folder).rows
-    complete = summary.groups["four_class"]
-    print(f"{summary.groups['groups']} groups, {planned} planned, of {shortest} to {longest} words")
-    print(f"complete within the bands: {complete} ({complete / planned:.1%})")
-    for raw in (False, True):
-        probe = audit(folder=arguments.folder, raw=raw)["shortcuts"]["probe"]
-        print(
-            f"probe on {'raw_text' if raw else 'text'}: {probe['auroc']} ({probe['low']} to {probe['high']})"
-        )
-
-
-def tokens(arguments):
-    """Both arms get the same topics, target lengths, length band and decoding settings."""
-    write_recipe(arguments.data, arguments.folder, arguments.groups or 400)
+    write_recipe(arguments, arguments.groups or 100)
     build(arguments.folder, progress=Clock())
-    query = """
-        WITH spent AS (SELECT group_id, sum(prompt_tokens + completion_tokens) AS tokens FROM requests
-            WHERE examples = [] GROUP BY 1)
-        SELECT h.group_id, h.topic, h.domain, h.words, tokens, coalesce(d.words, 0) AS accepted
-        FROM texts h JOIN spent USING (group_id)
-        LEFT JOIN texts d ON d.group_id = h.group_id AND d.provenance = 'raw_ai'
-        WHERE h.provenance = 'human' ORDER BY h.group_id LIMIT 100"""
-    topics = corpus.sql(query, arguments.folder).records()
-    stored = arguments.folder / "plain.json"
-    if not stored.exists():
-        stored.write_text(json.dumps(plain_prompting(topics, corpus.load_recipe(arguments.folder))))
-    costs = []
-    for name, arm in (("plain prompting", json.loads(stored.read_text())), ("corpus build", topics)):
-        spent, words = (sum(topic[key] for topic in arm) for key in ("tokens", "accepted"))
-        costs.append(spent / words)
-        print(
-            f"{name:16} {sum(t['accepted'] > 0 for t in arm):3} of {len(arm)} accepted, {costs[-1]:.2f} tokens a word"
-        )
-    print(f"ratio {costs[1] / costs[0]:.2f}")
+    report(arguments.folder)
 
 
-def plain_prompting(topics, recipe):
-    """Ask for the length, allow two tokens a word, and take any finished reply within the band."""
-    results = [{"tokens": 0, "accepted": 0} for _ in topics]
-    with closing(open_engine(recipe.models[0], recipe, print)) as engine:
+def report(folder):
+    def ask(query):
+        return corpus.sql(query, folder).rows
 
-        def ask(index, attempt):
-            topic = topics[index]
-            prompt = f"Write {genre_phrase(topic['domain'], 'en')} of about {topic['words']} words on: {topic['topic']}"
-            settings = Sampling().model_dump(), 2 * topic["words"], index * 100 + attempt
-            engine.submit([Request(f"{index} {attempt}", "smollm", prompt, (), *settings)])
-
-        for index in range(flying := len(topics)):
-            ask(index, 1)
-        while flying:
-            for reply in engine.collect():
-                index, attempt = map(int, reply.request_id.split())
-                words = count_words(reply.text)
-                results[index]["tokens"] += reply.prompt_tokens + reply.completion_tokens
-                if (
-                    reply.finish_reason == "stop"
-                    and LENGTH_BAND[0] <= words / topics[index]["words"] <= LENGTH_BAND[1]
-                ):
-                    results[index]["accepted"] = words
-                elif attempt < TRIES:
-                    ask(index, attempt + 1)
-                    continue
-                flying -= 1
-    return results
+    ((planned, complete),) = ask(
+        """SELECT count(*), count(*) FILTER (classes = 4) FROM (
+            SELECT count(DISTINCT provenance) AS classes FROM texts WHERE split <> 'calibration' GROUP BY group_id)"""
+    )
+    ((whole,),) = ask(
+        "SELECT avg((cut IS NULL OR cut = 'start')::INT) FROM texts WHERE provenance = 'raw_ai'"
+    )
+    ((requests, tokens, used),) = ask(
+        """SELECT count(*), sum(prompt_tokens + completion_tokens),
+            sum(completion_tokens) FILTER (text_id NOT NULL) / sum(completion_tokens) FROM requests"""
+    )
+    print(f"{complete} of {planned} groups are complete ({complete / planned:.1%})")
+    print(f"drafts that keep their ending: {whole:.1%}")
+    print(f"a group takes {requests / planned:.2f} requests and {tokens / planned:.0f} tokens")
+    print(f"completion tokens in accepted replies: {used:.1%}")
+    edits = """SELECT method, edit_scope, count(*), median(edit_ratio) FROM texts
+        WHERE rewriter NOT NULL GROUP BY ALL ORDER BY ALL"""
+    for method, scope, count, ratio in ask(edits):
+        print(f"{method} by {scope}: {count} texts, median edit ratio {ratio:.2f}")
+    if probe := audit(folder=folder)["shortcuts"]["probe"]:
+        print(f"probe: {probe['auroc']} ({probe['low']} to {probe['high']}), {probe['features']}")
 
 
 def throughput(arguments):
     """The bare call is handed every request at once, retries and rewrites included. Loading is not timed."""
-    write_recipe(arguments.data, arguments.folder, arguments.groups or 200)
+    write_recipe(arguments, arguments.groups or 200)
     build(arguments.folder, progress=Clock())
     rows = corpus.sql("FROM requests ORDER BY created_at", arguments.folder).records()
     # The requests' seconds add up to the time from the first submission to the last reply.
     ours = sum(row["completion_tokens"] for row in rows) / sum(row["seconds"] for row in rows)
     work = {
-        "model": MODEL,
+        "model": arguments.model,
         "options": OPTIONS,
-        "chats": [Request("", "", row["prompt"], row["examples"], {}, 0, 0).messages for row in rows],
+        "chats": [
+            Request("", "", row["prompt"], row["examples"], {}, 0, 0, row["system"]).messages for row in rows
+        ],
         "settings": [json.loads(row["sampling"]) | {"seed": row["seed"]} for row in rows],
     }
     peer = [sys.executable, Path(__file__).with_name("bare_chat.py")]
@@ -179,10 +184,6 @@ def throughput(arguments):
 
 
 def overhead(arguments):
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-    from project import Project
-    from standin import prose
-
     plans = {
         "drafts": None,
         "four classes, by text": "text",
@@ -192,7 +193,8 @@ def overhead(arguments):
         with tempfile.TemporaryDirectory() as folder:
             count = arguments.groups or 2000
             rows = [{"id": n, "topic": f"topic {n}", "text": prose(n, 220, 20)} for n in range(count)]
-            project, clock = Project(Path(folder)).source("made-up", rows).four_classes(log=""), Clock()
+            project = Project(Path(folder)).source("made-up", rows).four_classes(log="")
+            clock = Clock()
             project.recipe["rewriters"] = [
                 step | {"scope": scope} for step in project.recipe["rewriters"] if scope
             ]
@@ -212,7 +214,7 @@ def overhead(arguments):
 
 
 if __name__ == "__main__":
-    modes = {mode.__name__: mode for mode in (groups, tokens, throughput, overhead)}
+    modes = {mode.__name__: mode for mode in (able, groups, throughput, overhead)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -220,5 +222,11 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--groups", type=int)
+    parser.add_argument(
+        "--words", type=int, nargs=2, default=(60, 600), help="the originals' fewest and most"
+    )
+    parser.add_argument("--model", default=MODEL)
+    parser.add_argument("--url")
+    parser.add_argument("--peer")
     parsed = parser.parse_args()
     modes[parsed.mode](parsed)
