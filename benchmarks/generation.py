@@ -5,7 +5,7 @@
     python benchmarks/generation.py throughput DATA FOLDER tokens a second, against a bare LLM.chat
     python benchmarks/generation.py overhead               texts a second on an instant stand-in engine
 
-DATA holds en/human/*.jsonl.gz. FOLDER keeps the replies, so a run resumes; give each mode a folder of its own.
+DATA holds en/human/ and en/matched/. FOLDER keeps the replies, so a run resumes; give each mode a folder of its own.
 `able --peer COMMAND` also builds with another version's `corpus` command, and compares the tokens.
 `groups --url URL --model NAME` uses a server, such as Ollama, in place of vLLM.
 """
@@ -48,28 +48,33 @@ OPTIONS = {
 REPLAY = f"{Path(__file__).with_name('replay.py')}:Replay"
 
 
+def short_sources(data, groups):
+    """Originals of 60 to 130 words: the lead paragraphs of articles, and reviews and abstracts without titles."""
+    biscope = {"path": str(data / "en/matched/biscope.jsonl.gz"), "limit": groups * 3 // 10}
+    is_short = r"len(regexp_extract_all({}, '\S+')) BETWEEN 60 AND 130"
+    humans = f"provenance = 'human' AND {is_short.format('text')}"
+    return [
+        {"name": "reviews", "where": f"{humans} AND domain = 'review'", **biscope},
+        {"name": "abstracts", "where": f"{humans} AND domain = 'academic_abstract'", **biscope},
+        {
+            "name": "wikipedia",
+            "path": str(data / "en/human/wikipedia.jsonl.gz"),
+            "where": is_short.format("split_part(text, chr(10), 1)"),
+            "strip": r"(?s)\n.*",
+            "limit": groups - 2 * biscope["limit"],
+        },
+    ]
+
+
 def write_recipe(arguments, groups):
-    data = arguments.data
     folder = arguments.folder
-    fewest, most = arguments.words
-    count = r"len(regexp_extract_all(regexp_replace(text, '<[^>]*>', ' ', 'g'), '\S+'))"
-    where = f"{count} BETWEEN {fewest} AND {most}"
     model = {"engine": "vllm", "options": OPTIONS}
     if arguments.url:
         model = {"url": arguments.url, "concurrency": 4, "options": {"timeout": 3600}}
-    sources = [
-        {
-            "name": name,
-            "path": str(data.resolve() / f"en/human/{name}.jsonl.gz"),
-            "where": where,
-            "limit": (groups + number) // len(SOURCES),
-        }
-        for number, name in enumerate(SOURCES)
-    ]
     recipe = {
         "seed": 7,
         "splits": {"train": 0.8, "test": 0.2},
-        "sources": sources,
+        "sources": short_sources(arguments.data.resolve(), groups),
         "models": [{"name": "smollm", "model": arguments.model, **model}],
         "generators": [{"name": "draft", "model": "smollm"}],
         "rewriters": [
@@ -107,7 +112,7 @@ def able(arguments):
         with gzip.open(arguments.data / f"en/human/{name}.jsonl.gz", "rt", newline="\n") as file:
             real = [json.loads(line) for line in file]
         sized = ((row, count_words(canonical(row["text"]))) for row in real)
-        fitting = ((row, words) for row, words in sized if arguments.words[0] <= words <= arguments.words[1])
+        fitting = ((row, words) for row, words in sized if words <= 600)
         for row, words in islice(fitting, (arguments.groups or 1000) // len(SOURCES)):
             rows.append(
                 {"id": row["id"], "topic": row["topic"], "text": draft(row["id"], words, row["topic"])}
@@ -119,7 +124,7 @@ def able(arguments):
     if arguments.peer:
         theirs = Project(arguments.folder / "peer").source("made-up", rows).four_classes(log="", spread=0.15)
         subprocess.run([arguments.peer, "build"], cwd=theirs.save().folder, check=True, capture_output=True)
-        query = "SELECT count(*) AS requests, sum(prompt_tokens) AS prompt, sum(completion_tokens) AS completion FROM requests"
+        query = "SELECT count(*), sum(prompt_tokens), sum(completion_tokens) FROM requests"
         printed = subprocess.check_output(
             [arguments.peer, "sql", "--csv", query], cwd=theirs.folder, text=True
         )
@@ -222,9 +227,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--groups", type=int)
-    parser.add_argument(
-        "--words", type=int, nargs=2, default=(60, 600), help="the originals' fewest and most"
-    )
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--url")
     parser.add_argument("--peer")

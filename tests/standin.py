@@ -58,7 +58,7 @@ def draft(seed, words, topic=""):
 
 
 def _with_topic(text, topic):
-    subject = [word for word in re.findall("[a-z]{3,}", topic.lower()) if word != "topic"][:8]
+    subject = [word for word in re.findall("[a-z]{3,}", topic.lower()) if word != "topic"][-8:]
     # Every other word is a made-up one, which a word of the topic can stand in for.
     return re.sub(r"(?<= )[a-z]{4,}s\b", lambda found: subject.pop(0) if subject else found[0], text)
 
@@ -71,7 +71,7 @@ def answer(prompt, seed, spread=0.0):
         words = round(int(asked[1]) * max(Random(seed).gauss(1, spread), 0.2))
         if asked[2] == "คำ":
             return thai_prose(seed, words + 5)
-        return draft(seed, words, instruction.rpartition(": ")[2].rpartition(". ")[2])
+        return draft(seed, words, instruction[asked.end() :])
     if re.search("topic of|text's subject|หัวข้อของ|ว่าด้วยเรื่อง", instruction):
         found = re.findall("|".join(["[a-z]{5,}", *_THAI]), text)
         return " and ".join(Random(seed).sample(found, min(len(found), 4)))

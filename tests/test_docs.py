@@ -73,7 +73,7 @@ def test_the_recipe_and_its_extensions_work(project):
     assert project.violations() == []
 
 
-@pytest.mark.parametrize("template", ["starter", "h100"])
+@pytest.mark.parametrize("template", ["starter", "h100", "api"])
 def test_each_template_is_a_valid_recipe(project, cli, template):
     from corpus.plan.recipe_writers import RecipeWriters
 
