@@ -12,6 +12,7 @@ from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.records import sha256
 from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, RAW_AI, REWRITTEN_AI
+from corpus.sources.batch import whole_characters
 
 Row = Mapping[str, Any]
 Text = dict[str, Any]
@@ -223,6 +224,7 @@ def _choose(row: Row, column: str, meanings: dict[str, bool]) -> bool | None:
 
 def _named(text: str | None, **facts: Any) -> Text:
     """Named after its content, so that a text which recurs in several files is one row."""
+    text = text and whole_characters(text)
     name = sha256(f"{facts.get('provenance')}\n{facts.get('generator')}\n{text}")[:20] if text else None
     return {"id": name, "text": text, **facts}
 

@@ -25,10 +25,20 @@ _TIME = (
     r"(?:\pN\pN?:\pN\pN(?::\pN\pN)?(?:[.,]\pN+)?(?: *[ap]\.?m\b\.?| *น\.)?"
     r"|\pN\pN?(?:\.\pN\pN){0,2} *(?:[ap]\.?m\b\.?|น\.|นาฬิกา))"
     r"(?: *(?:(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?\b|Z\b|UTC?\b|(?-i:[A-Z]{1,4}T)\b|[a-z][a-z_]+/[a-z_/]+"
-    r"|\([^()]*\)|\[[^\[\]]*\]|(?:[a-z]+ )+time\b|[a-z]{2,5}\.?$))*"
+    r"|\([^()]*\)|\[[^\[\]]*\]|(?:[a-z]+ )+time\b|(?:[a-z]{2,5}\.?|(?:[a-z]\.)+)$))*"
 )
-#: ISO's own date needs no knowledge of what follows it.
-_AFTER_ISO = r"^(\d{4}-\d\d-\d\d|\d{8})(?:[T_ ]\d\d.*|Z|[+-]\d\d:\d\d)$"
+#: What is put in place of each pattern, in turn, to leave the day alone.
+_TO_THE_DAY = {
+    # Recent systems put a narrow space before AM and PM.
+    "\u202f": " ",
+    # After ISO's own date, or a camera's, nothing else matters.
+    r"^(\d{4})[-:](\d\d)[-:](\d\d)(?:[-T_ ]\d\d.*|Z|\+\d\d:\d\d)$": r"\1-\2-\3",
+    r"^(\d{8})[T_ ]\d\d.*$": r"\1",
+    # After a year: a remark in brackets, and times that are known only by their place.
+    r"(\pN) *\([^()]*\)$": r"\1",
+    r"(?i)(\pN{4})(?::\d\d:\d\d.*|,? \d\d?\.\d\d|,? (?:at )?(?:noon|midnight))$": r"\1",
+    _TIME: " ",
+}
 _NUMBERS_ONLY = re.compile(r"\D*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})(?:[, ]+(?:\D*|\d\d?[.h]\d\d\D*))?")
 _YEAR_FIRST = re.compile(r"(?:[พค]\.?ศ\.?\s*)?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:\.0)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)")
@@ -39,9 +49,7 @@ def read_dates(entries: Entries, source: Source) -> None:
     """Turn `date` into `written_at`, and reject the rows where it is no date."""
     if "date" not in entries.columns:
         return
-    days = pc.replace_substring_regex(entries["date"], _AFTER_ISO, r"\1")
-    days = pc.replace_substring(days, "\u202f", " ")  # what recent systems put before AM and PM
-    encoded = pc.utf8_trim(pc.replace_substring_regex(days, _TIME, " "), " ,").dictionary_encode()
+    encoded = _without_times(entries["date"]).dictionary_encode()
     spellings = [_plain(value) for value in encoded.dictionary.to_pylist()]
     day_first = _day_first(entries, source, spellings, encoded.indices)
 
@@ -60,6 +68,14 @@ def read_dates(entries: Entries, source: Source) -> None:
                 'Write it like 2020-03-15, or set columns = { date = "" }'
             ),
         )
+
+
+def _without_times(dates: pa.Array) -> pa.Array:
+    encoded = dates.dictionary_encode()
+    days = encoded.dictionary
+    for pattern, replacement in _TO_THE_DAY.items():
+        days = pc.replace_substring_regex(days, pattern, replacement)
+    return pc.utf8_trim(days, " ,").take(encoded.indices)
 
 
 def parse_date(text: str, day_first: bool) -> date | None:

@@ -114,6 +114,11 @@ def test_m4_completion_comes_without_its_prompt(read):
     assert (apart.values("text"), joined.values("text")) == (["h", "One."], ["h", "Two."])
 
 
+def test_half_an_emoji_in_a_list_of_answers_costs_only_itself(read):
+    row = {"question": "Why?", "human_answers": json.dumps(["So \ud83d"]), "chatgpt_answers": ["Because"]}
+    assert read([row], format="hc3").values("text") == ["So ", "Because"]
+
+
 def test_mage_testbed_has_only_text_and_label(read):
     assert read("text,label\na,1\nb,0\n", "a.csv", format="mage").values("provenance") == ["human", "raw_ai"]
 

@@ -202,13 +202,18 @@ def test_time_and_zone_after_a_date_change_nothing(read, day):
         ),
         *(" 23:05:09,123", ", 11pm", " 11.05 PM", " 23:05:09.123456789 +0000 UTC", " - 23:05", " 23:05 hrs"),
         *(" 11:05\u202fPM", " 23:05 Eastern Standard Time", " 23:05:09 +07", " @ 11:05am", " 23:05 est"),
+        *(" (23:05)", " 23.05", " at noon", " 11:05 P.M. E.T."),
     ]
     found = read([{"text": time, "date": day + time} for time in times])
     assert dict(found.values("text", "written_at")) == dict.fromkeys(times, date(2019, 3, 14))
 
 
 def test_time_may_stand_before_the_year(read):
-    spellings = ["Thu Mar 14 23:05:09 +0000 2019", "Thu Mar 14 23:05:09 PDT 2019", "11:05 PM Mar 14, 2019"]
+    spellings = [
+        "Thu Mar 14 23:05:09 +0000 2019",
+        "Thu Mar 14 23:05:09 PDT 2019",
+        "23:05, 14 March 2019 (UTC)",
+    ]
     assert (
         read([{"text": text, "date": text} for text in spellings]).values("written_at")
         == [date(2019, 3, 14)] * 3
