@@ -2,25 +2,29 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from corpus.cli.bars import progress_bars
 from corpus.cli.output import Json, note, print_entries, print_json, say
-from corpus.errors import EngineError
+from corpus.errors import CheckError, EngineError
 
 if TYPE_CHECKING:
     from corpus.build import Summary
 
 app = typer.Typer()
 _RESUME = "Every reply so far is stored, and the other requests are pending. Run `corpus build` to resume."
+_SAMPLE_CHARS = 700
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write corpus.toml.")] = Path(),
-    template: Annotated[str, typer.Option(help="starter (small models, on a CPU) or h100.")] = "starter",
+    template: Annotated[
+        str, typer.Option(help="starter (small models, on a CPU), api (paid services) or h100.")
+    ] = "starter",
 ) -> None:
     """Write a commented recipe."""
     from corpus.recipe.loading import write_template
@@ -31,7 +35,10 @@ def init(
 @app.command()
 def build(
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the plan; load no model, write nothing.")
+        bool,
+        typer.Option(
+            "--dry-run", help="Print the plan, its price and some prompts. Call no model, write nothing."
+        ),
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -48,24 +55,97 @@ def build(
         raise EngineError(f"{error}\n{_RESUME}") from None
     if as_json:
         print_json(asdict(summary))
+    elif dry_run:
+        _print_plan(summary)
     else:
-        _print_summary(summary)
+        _print_result(summary)
+    if not dry_run and summary.lost and not summary.written:
+        raise CheckError(
+            f"None of the {summary.lost:,} planned texts was accepted. The view `rejections` says why."
+        )
 
 
-def _print_summary(summary: "Summary") -> None:
-    print_entries(summary.texts, "Texts so far" if summary.dry_run else "Texts")
+def _print_result(summary: "Summary") -> None:
+    total = sum(entry["texts"] for entry in summary.texts)
+    groups = summary.groups
+    say(f"The corpus has {total:,} texts in {groups['groups']:,} groups.", "bold")
+    if summary.written or summary.lost:
+        say(f"Of {summary.written + summary.lost:,} planned texts, {summary.written:,} were accepted.")
+        say(
+            f"{groups['four_class']:,} groups have all four classes, and {groups['incomplete']:,} are incomplete."
+        )
+        cost = "" if summary.dollars is None else f", for {_dollars(summary.dollars)}"
+        say(f"This run made {summary.requests:,} requests, of {summary.tokens:,} tokens{cost}.")
+    say()
+    _print_counts(summary, "Texts")
+
+
+def _print_plan(summary: "Summary") -> None:
+    for line in _forecast(summary):
+        say(line, "bold")
+    say()
+    print_entries([_shown(entry) for entry in summary.models], "By model")
+    print_entries([_shown(entry) for entry in summary.pending], "By step")
+    _print_counts(summary, "Texts so far")
+    for sample in summary.samples:
+        say(f"A prompt of {sample['step']}", "bold")
+        if sample["system"]:
+            say(indent(f"[system] {sample['system']}", "  "))
+        prompt = sample["prompt"]
+        if len(prompt) > _SAMPLE_CHARS:
+            prompt = f"{prompt[:_SAMPLE_CHARS]} [...]"
+        say(indent(prompt, "  ") + "\n")
+
+
+def _forecast(summary: "Summary") -> list[str]:
+    models = summary.models
+    if not models:
+        return ["A build would make no request."]
+    requests = sum(entry["requests"] for entry in models)
+    tokens = sum(entry["prompt_tokens"] + entry["completion_tokens"] for entry in models)
+    verdict = f"A build would make about {requests:,} requests, of {tokens:,} tokens"
+    priced = [entry["dollars"] for entry in models if entry["dollars"] is not None]
+    if priced:
+        verdict += f", for {_dollars(sum(priced))}"
+    if all(entry["hours"] is not None for entry in models):
+        verdict += f", in {_duration(sum(entry['hours'] for entry in models))}"
+    lines = [f"{verdict}."]
+    if priced and (unpriced := [entry["model"] for entry in models if entry["dollars"] is None]):
+        lines.append(f"That leaves out the models without a price: {', '.join(unpriced)}.")
+    if unseen := [entry["model"] for entry in models if not entry["learnt"]]:
+        lines.append(
+            f"Retries and reasoning come on top until these have written some texts: {', '.join(unseen)}."
+        )
+    if summary.budget is not None:
+        lines.append(f"The build stops before the project's total passes {_dollars(summary.budget)}.")
+    return lines
+
+
+def _print_counts(summary: "Summary", title: str) -> None:
+    print_entries(summary.texts, title)
     print_entries(summary.rejections, "Rejections")
     print_entries(summary.uneven_strata, "More than 2 points from the requested shares")
     print_entries(summary.calibration, "Human clusters in calibration")
-    if summary.dry_run:
-        print_entries(summary.pending, "To write (estimated, before retries)")
-        requests = sum(entry["requests"] for entry in summary.pending)
-        tokens = sum(entry["prompt_tokens"] + entry["completion_tokens"] for entry in summary.pending)
-        say(f"A build would make about {requests:,} requests, of {tokens:,} tokens, and retries on top.")
-    else:
-        say(
-            "{groups:,} groups: {four_class:,} with all four classes, {incomplete:,} incomplete.".format(
-                **summary.groups
-            )
-        )
-        say(f"This run made {summary.requests:,} requests, of {summary.tokens:,} tokens.")
+
+
+def _shown(entry: dict[str, Any]) -> dict[str, Any]:
+    shown = {key.removesuffix("_tokens"): value for key, value in entry.items() if key != "learnt"}
+    if entry["dollars"] is not None:
+        shown["dollars"] = _dollars(entry["dollars"])
+    if entry["hours"] is not None:
+        shown["hours"] = round(float(entry["hours"]), 2)
+    return shown
+
+
+def _dollars(amount: float) -> str:
+    from corpus.generators.engines.prices import in_dollars
+
+    return in_dollars(amount)
+
+
+def _duration(hours: float) -> str:
+    if hours >= 1.5:
+        return f"{hours:,.1f} hours"
+    if hours * 60 >= 1.5:
+        return f"{hours * 60:.0f} minutes"
+    return "a minute or less"

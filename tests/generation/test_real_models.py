@@ -8,7 +8,7 @@ import torch
 
 from corpus.errors import EngineError
 from corpus.generators.engines.opening import open_here
-from corpus.generators.engines.transformers_engine import Sampler
+from corpus.generators.engines.sampler import Sampler
 from corpus.recipe import Model, Sampling
 from corpus.records import Request
 

@@ -21,9 +21,10 @@ class LLM:
 """
 OWNER = """
 import os
+from pathlib import Path
 from corpus.generators.engines.vllm_process import VllmEngine
 from corpus.recipe import Model
-engine = VllmEngine(Model(name="m", model="."))
+engine = VllmEngine(Model(name="m", model="."), Path("logs/vllm.log"))
 {}
 os._exit(0)
 """

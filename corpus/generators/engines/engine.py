@@ -38,6 +38,10 @@ class Engine:
         self._waiting = []
         return self.generate(batch)
 
+    def wind_down(self) -> list[Reply]:
+        """The build is stopping. Send nothing more, and return the replies that are paid for all the same."""
+        return []
+
     def close(self) -> None:
         """Release the model."""
 
@@ -48,3 +52,11 @@ def locate_weights(model: Model) -> Pretrained:
         return locate(model.model, model.revision)
     except InputError as error:
         raise EngineError(f'Cannot fetch "{model.model}" for model "{model.name}". {error}') from error
+
+
+def without_system_role(messages: list[dict[str, str]]) -> list[dict[str, str]]:
+    """The conversation for a model that has no system role: that prompt opens the first message."""
+    if messages[0]["role"] != "system":
+        return messages
+    system, first, *rest = messages
+    return [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]

@@ -7,69 +7,16 @@ from inspect import signature
 from os.path import commonprefix
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
 
 from corpus.errors import EngineError
-from corpus.generators.engines.chat_templates import check_kind, encode
+from corpus.generators.engines.chat_templates import check_kind, count_reasoning, encode
 from corpus.generators.engines.engine import Engine, locate_weights
+from corpus.generators.engines.reasoning import MOST_ROOM, ReasoningRoom, Spending
+from corpus.generators.engines.sampler import Sampler
 from corpus.recipe import Model
 from corpus.records import Reply, Request
-
-
-class Sampler:
-    """A logits processor that draws each row's token and leaves greedy decoding no other choice."""
-
-    def __init__(
-        self, prompts: Sequence[tuple[Request, list[int]]], caps: Sequence[int], ends: set[int]
-    ) -> None:
-        self.written: list[list[int]] = [[] for _ in prompts]
-        self._prompts = prompts
-        self._caps = caps
-        self._ends = ends
-        self._random = [np.random.default_rng(request.seed) for request, _ in prompts]
-
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        logits = scores.float().cpu().numpy()
-        forced = torch.full_like(scores, -torch.inf)
-        for row, tokens in enumerate(self.written):
-            if len(tokens) == self._caps[row] or (tokens and tokens[-1] in self._ends):
-                forced[row, min(self._ends)] = 0
-            else:
-                tokens.append(self._draw(row, self._penalised(row, logits[row])))
-                forced[row, tokens[-1]] = 0
-        return forced
-
-    def _penalised(self, row: int, logits: NDArray[np.float32]) -> NDArray[np.float32]:
-        request, prompt = self._prompts[row]
-        if (penalty := request.sampling["repetition_penalty"]) != 1:
-            seen = prompt + self.written[row]
-            logits[seen] = np.where(logits[seen] > 0, logits[seen] / penalty, logits[seen] * penalty)
-        tokens, counts = np.unique(np.array(self.written[row], int), return_counts=True)
-        logits[tokens] -= (
-            request.sampling["presence_penalty"] + request.sampling["frequency_penalty"] * counts
-        )
-        return logits
-
-    def _draw(self, row: int, logits: NDArray[np.float32]) -> int:
-        settings = self._prompts[row][0].sampling
-        if settings["temperature"] == 0:
-            return int(logits.argmax())
-        weights = np.exp((logits - logits.max()) / settings["temperature"])
-        floor = settings["min_p"]
-        if 0 < (top_k := int(settings["top_k"])) < len(weights):
-            floor = max(floor, np.partition(weights, -top_k)[-top_k])
-        if floor:
-            weights[weights < floor] = 0
-        totals = np.cumsum(weights, dtype=np.float64)
-        # Drawing until a token lies inside the nucleus is top-p sampling, without sorting the vocabulary.
-        while True:
-            token = int(np.searchsorted(totals, self._random[row].random() * totals[-1], "right"))
-            if weights @ (weights > weights[token]) < settings["top_p"] * totals[-1]:
-                return token
-
 
 #: Options that are ours, or vLLM's: with `auto` a recipe cannot know which engine will run it.
 _LOADING_OPTIONS = ("dtype", "trust_remote_code", "attn_implementation", "device_map")
@@ -84,6 +31,7 @@ class TransformersEngine(Engine):
         transformers.logging.disable_progress_bar()
         self._batch_size = int(model.options.get("batch_size", 32))
         self.capacity = 4 * self._batch_size
+        self._room = ReasoningRoom(int(model.options.get("max_reasoning_tokens", MOST_ROOM)))
         weights = locate_weights(model)
         self.revision = weights.recorded_revision
         try:
@@ -140,7 +88,8 @@ class TransformersEngine(Engine):
 
     def _decode(self, prompts: list[tuple[Request, list[int]]]) -> list[Reply]:
         longest = max(len(ids) for _, ids in prompts)
-        caps = [min(r.max_tokens, self._context - (1 if self._seq2seq else len(ids))) for r, ids in prompts]
+        room = self._room.tokens
+        caps = [min(request.max_tokens + room, self._free_tokens(ids)) for request, ids in prompts]
         if not self._seq2seq and longest + max(caps) > self._context:
             # Padding would push the short prompts' replies past the context.
             half = len(prompts) // 2
@@ -159,11 +108,26 @@ class TransformersEngine(Engine):
                 f'Model "{self.model.name}" ran out of memory. Set options = {{ batch_size = 8 }} in it.'
             ) from error
         replies = []
+        starved = []
         for (request, ids), tokens in zip(prompts, sampler.written, strict=True):
-            text = self._tokenizer.decode(tokens, skip_special_tokens=True)
-            finish = "stop" if tokens[-1] in self._ends else "length"
-            replies.append(Reply(request.id, text, finish, len(ids), len(tokens)))
-        return replies
+            reply = self._reply(request, ids, tokens)
+            capped = reply.finish_reason == "length" and len(tokens) < self._free_tokens(ids)
+            if self._room.learn(Spending(room, reply.reasoning_tokens, capped)):
+                starved.append((request, ids))
+            else:
+                replies.append(reply)
+        return replies + (self._decode(starved) if starved else [])
+
+    def _free_tokens(self, prompt: list[int]) -> int:
+        return self._context - (1 if self._seq2seq else len(prompt))
+
+    def _reply(self, request: Request, prompt: list[int], tokens: list[int]) -> Reply:
+        reasoning = count_reasoning(prompt, tokens, self._tokenizer)
+        text = self._tokenizer.decode(tokens[reasoning:], skip_special_tokens=True)
+        if reasoning:
+            text = text.lstrip()
+        finish = "stop" if tokens[-1] in self._ends else "length"
+        return Reply(request.id, text, finish, len(prompt), len(tokens), reasoning_tokens=reasoning)
 
     def _inputs(self, prompts: list[list[int]]) -> dict[str, Any]:
         """The batch, padded after the prefix that it shares, and with that prefix already read."""

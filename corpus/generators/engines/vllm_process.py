@@ -2,18 +2,22 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 from corpus.errors import EngineError
 from corpus.generators.engines.engine import Engine, locate_weights
 from corpus.recipe import Model
 from corpus.records import Reply, Request
+
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(Error|Exception): .*")
+_SHOWN_LINES = 12
 
 
 class VllmUnusableError(EngineError):
@@ -23,12 +27,15 @@ class VllmUnusableError(EngineError):
 class VllmEngine(Engine):
     name = "vllm"
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, log: Path) -> None:
+        """All that vLLM prints is added to the file `log`."""
         super().__init__(model)
         weights = locate_weights(model)
         self.revision = weights.recorded_revision
         self._pipe, theirs = Pipe()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        log.parent.mkdir(exist_ok=True)
+        self._log = log.open("ab+")
+        self._log_start = self._log.tell()
         # A command and not multiprocessing, which would run the user's unguarded script again in the child.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "corpus.generators.engines.vllm_worker", str(theirs.fileno())],
@@ -62,10 +69,11 @@ class VllmEngine(Engine):
                     raise EOFError
             message = self._pipe.recv()
         except (EOFError, ConnectionError):
-            self._log.seek(0)
-            tail = "\n".join(self._log.read().decode(errors="replace").splitlines()[-40:])
+            self._log.seek(self._log_start)
+            cause = _cause_in(self._log.read().decode(errors="replace").splitlines())
             raise EngineError(
-                f'vLLM stopped while running model "{self.model.name}". Its log ends:\n{tail}'
+                f'vLLM stopped while running model "{self.model.name}":\n{cause}\n'
+                f"Its whole log is in {self._log.name}."
             ) from None
         if isinstance(message, EngineError):
             raise message
@@ -77,3 +85,10 @@ class VllmEngine(Engine):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
         self._log.close()
+
+
+def _cause_in(log: list[str]) -> str:
+    """The exceptions in a log, or else its end. vLLM's last one only says "See root cause above"."""
+    found = (_EXCEPTION.search(line) for line in log if "WARNING" not in line)
+    exceptions = list(dict.fromkeys(match[0] for match in found if match))
+    return "\n".join(exceptions[:_SHOWN_LINES] or log[-_SHOWN_LINES:])
