@@ -53,6 +53,9 @@ class Plain:
     def reasoning(self, body):
         return 0
 
+    def write(self, prompt, seed):
+        return answer(prompt, seed)
+
     def dress(self, response, body):
         """Change a finished response into the service's own shape."""
 
@@ -62,8 +65,8 @@ class Plain:
         if other := self.interfere(len(self.seen), prompt) or self.refusal(body, prompt):
             return other
         self.answered.append(body)
-        seed = body.get("seed", len(self.seen))
-        text = answer(prompt, seed) if "messages" in body else prose(seed, 80)
+        seed = body.get("seed", f"call {len(self.seen)}")
+        text = self.write(prompt, seed) if "messages" in body else prose(seed, 80)
         cap = body.get("max_tokens") or body["max_completion_tokens"]
         reasoning = min(self.reasoning(body), cap)
         written = text[: 4 * (cap - reasoning)]
@@ -254,6 +257,9 @@ class VllmGemma(Vllm):
     def refusal(self, body, prompt):
         if body["messages"][0]["role"] == "system":
             return error(400, "System role not supported")
+
+    def write(self, prompt, seed):
+        return answer(prompt.rpartition("\n\n")[2], seed)
 
 
 def connect(project, service, rows=12, **model):
