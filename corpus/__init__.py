@@ -9,6 +9,7 @@ from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from corpus.catalog.querying import sql
+    from corpus.catalog.strikes import strike, unstrike
     from corpus.recipe import load_recipe
     from corpus.releases import open_release
     from corpus.releases.access import diff, load
@@ -16,11 +17,23 @@ if TYPE_CHECKING:
     from corpus.releases.verification import verify
     from corpus.releases.withholding import fill
 
-__all__ = ["diff", "fill", "freeze", "load", "load_recipe", "open_release", "sql", "verify"]
+__all__ = [
+    "diff",
+    "fill",
+    "freeze",
+    "load",
+    "load_recipe",
+    "open_release",
+    "sql",
+    "strike",
+    "unstrike",
+    "verify",
+]
 __getattr__, __dir__ = lazy_names(
     __name__,
     {
         "catalog.querying": ["sql"],
+        "catalog.strikes": ["strike", "unstrike"],
         "recipe": ["load_recipe"],
         "releases": ["open_release"],
         "releases.access": ["diff", "load"],

@@ -2,6 +2,7 @@
 
 import pkgutil
 import runpy
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,3 +25,11 @@ def load_plugin(reference: str, folder: Path) -> Any:
             f'Cannot load "{reference}" ({type(error).__name__}: {error}). '
             'Write "file.py:name" for a file beside the recipe, or "module:name" for an installed one.'
         ) from error
+
+
+def plugin_file(reference: str, folder: Path) -> Path:
+    """The source file that `reference` names. The path does not exist if there is none."""
+    location = reference.rpartition(":")[0]
+    if location.endswith(".py"):
+        return folder / location
+    return Path(getattr(sys.modules.get(location), "__file__", None) or folder / reference)

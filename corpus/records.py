@@ -61,6 +61,9 @@ SPANS: Final = pa.schema(
 #: Links beyond a row's own columns: those of the copies merged into it, and those of a source's `link`.
 LINKS: Final = pa.schema({"text_id": _NAME, "kind": _NAME, "value": _NAME})
 
+#: How many characters the id of a corrected row shares with the id that it was frozen under.
+ID_STEM: Final = 12
+
 #: One row of TEXTS, where work goes text by text.
 Row = dict[str, Any]
 
@@ -104,6 +107,7 @@ class Reply:
     sent: str | None = None
     #: What the call cost, where that is known.
     dollars: float | None = None
+    model: str | None = None  # its name on its hub or server; the journal sets it
 
 
 def rejected(rows: pa.Table, reason: str, **columns: Any) -> pa.Table:

@@ -1,162 +1,166 @@
 """The placed source rows, and how generated rows join them on the way to the catalog."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.build.history import History
-from corpus.build.intake import Exclusions, Intake
+from corpus.build.intake import AdmittedSources, Exclusions, reject_struck
+from corpus.build.successors import name_successors, with_new_ids
 from corpus.catalog.journal import Journal
+from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
-from corpus.columns import Mask, among, mask, pick, to_table, with_columns
-from corpus.gates.sieve import Sieve, descend
+from corpus.columns import Mask, among, mask, to_table, with_columns
+from corpus.gates.sieve import Sieve
 from corpus.labels import total_edit_ratios
-from corpus.plan.scheduler import Scheduler
+from corpus.own_columns import declared
+from corpus.plan.job_results import JobResults
 from corpus.recipe import Recipe
 from corpus.records import REJECTIONS, SPANS, TEXTS, Row
+from corpus.releases.registry import BUILD_FORMAT, strikes_digest
 from corpus.rewriters import edit_ratio, spans
-from corpus.schema import HUMAN, RAW_AI
-from corpus.splits.holdouts import tracks
+from corpus.splits.holdouts import of_held_out_machine, tracks
 from corpus.splits.leaks import recheck
-from corpus.splits.placement import Placement
+from corpus.splits.placement import Placement, refuse_exposure
+from corpus.splits.similarity import Boilerplate
 from corpus.thai import TEXT_RULES
+
+_UNPLANNED = "the recipe no longer asks for it; the reply stays stored"
+_ALIGNED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
-class Assembly:
+class SnapshotAssembler:
+    """Makes the catalog's contents from the placed source rows and what the jobs have written so far."""
+
     recipe: Recipe
     history: History
-    intake: Intake
+    sources: AdmittedSources
     exclusions: Exclusions
     placement: Placement
+    journal: Journal
 
-    def retired(self) -> Mask:
-        """Frozen rows whose source row has gone, and the rows generated from or for those."""
-        sieve = self.intake.sieve
-        rows = self.intake.sieve.rows
-        generated = mask(rows["generated_at"].is_valid())
-        gone = self.intake.absent & ~generated & ~self.placement.heirs
-        while gone[needed := sieve.parents[sieve.keep & ~gone & ~generated & (sieve.parents >= 0)]].any():
-            gone[needed] = False
-        originals = rows["group_id"].filter(gone & among(rows["provenance"], [HUMAN]) & (sieve.parents < 0))
-        drafts = generated & (sieve.parents < 0) & among(rows["group_id"], originals)
-        return descend(gone | drafts, sieve.parents)
-
-    def parents(self) -> list[Row]:
-        """The source rows that generators and rewriters start from."""
-        recipe = self.recipe
-        sieve = self.intake.sieve
-        rows = self.intake.sieve.rows
-        if not recipe.generators and not recipe.rewriters:
-            return []
-        usable = (
-            (sieve.keep & ~self.retired() & (sieve.parents < 0) & mask(rows["generated_at"].is_null()))
-            & among(rows["provenance"], [HUMAN, RAW_AI])
-            & among(rows["source"], [source.name for source in recipe.sources if source.generate])
-            & among(rows["split"], recipe.plan.splits)
-            & ~(among(rows["language"], ["other"]) | mask(rows["benchmark"]) | mask(rows["perturbed"]))
-        )
-        table = with_columns(rows.drop_columns("raw_text"), forced=self.placement.forced)
-        return list(pick(table, np.flatnonzero(usable)).to_pylist())
-
-    def frozen_generated(self) -> dict[str, Row]:
-        rows = self.intake.sieve.rows
-        found = pick(rows, np.flatnonzero(mask(rows["generated_at"].is_valid())))
-        return {row["id"]: row for row in found.to_pylist()}
-
-    def snapshot(self, scheduler: Scheduler, journal: Journal, *, final: bool) -> Snapshot:
-        """The catalog's contents. Only the final one has the leak check, spans and full accounts."""
-        sieve = copy(self.intake.sieve)
-        matches = self.placement.matches
+    def snapshot(self, results: JobResults, *, final: bool) -> Snapshot:
+        """Only the final one has the leak check, spans and full accounts."""
+        sieve = copy(self.sources.sieve)
         sieve.rejections = []
-        sieve.extend(Sieve(to_table(sorted(scheduler.results.rows, key=lambda row: row["id"]), TEXTS)))
-        new = np.arange(len(sieve.keep)) >= len(self.intake.frozen)
-        if final and new.any():
-            self.exclusions.apply(sieve, new, np.zeros_like(new))
-            matches = recheck(sieve, new, self.recipe.similarity, matches.boilerplate)
-        planned = among(sieve.rows["id"], [name for job in scheduler.jobs for name in job.ids])
-        retired = np.pad(self.retired(), (0, new.sum())) & ~planned
-        live = sieve.keep & ~retired
-        edits = _align(sieve, live) if final else SPANS.empty_table()
-        sieve.update(total_edit_ratio=pa.array(total_edit_ratios(sieve.rows), from_pandas=True))
-        rejections, uses = self._accounts(sieve, live, scheduler, journal if final else None)
+        sieve.extend(Sieve(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS)))
+        generated = sieve.live & mask(sieve.rows["generated_at"].is_valid())
+        reject_struck(sieve, strikes_in(self.journal), generated)
+        held_out = of_held_out_machine(sieve.rows, sieve.parents, self.recipe.splits.hold_out)
+        refuse_exposure(sieve.rows, sieve.live & held_out & ~among(sieve.rows["split"], ["test"]))
+
+        pairs = self.placement.pairs
+        boilerplate = self.placement.boilerplate
+        if final and generated.any():
+            self.exclusions.apply(sieve, generated)
+            matches = recheck(sieve, generated, self.recipe.similarity, boilerplate)
+            pairs = matches.pairs
+            boilerplate = matches.boilerplate
+        edits = _align(sieve) if final else SPANS.empty_table()
+        rejections, uses = _accounts(sieve, results, self.journal if final else None)
+        renamed = name_successors(sieve)
+        rejections = pa.concat_tables([*self.sources.sieve.rejections, rejections])
         tables = {
-            "texts": with_columns(
-                sieve.rows, track=tracks(sieve.rows, live), retired=retired, kept=sieve.keep
-            ),
-            "rejections": pa.concat_tables([*self.intake.sieve.rejections, rejections]),
-            "near_duplicates": _named(matches.pairs, sieve.rows["id"], live),
-            "spans": edits,
-            "links": self.placement.links,
-            "inputs": self.intake.inputs,
-            "request_uses": pa.table({"request_id": list(uses), "text_id": list(uses.values())}),
+            "texts": _texts(sieve),
+            "rejections": _renamed(rejections, "duplicate_of", renamed),
+            "near_duplicates": _named(pairs, sieve.rows["id"], sieve.live),
+            "spans": _renamed(edits, "text_id", renamed),
+            "links": _renamed(self.placement.links, "text_id", renamed),
+            "inputs": self.sources.inputs,
+            "request_uses": _renamed(uses, "text_id", renamed),
         }
-        facts = {
+        return Snapshot(tables, self._facts(boilerplate))
+
+    def _facts(self, boilerplate: Boilerplate) -> dict[str, Any]:
+        return {
+            "build_format": BUILD_FORMAT,
             "recipe": self.recipe.model_dump(mode="json", exclude_none=True),
-            "sources": self.intake.origins,
+            "sources": self.sources.origins,
+            "own_columns": declared(self.sources.origins),
             "excluded": self.exclusions.record,
-            "boilerplate": matches.boilerplate.to_json(),
+            "strikes": strikes_digest(self.journal),
+            "boilerplate": boilerplate.to_json(),
             "text_rules": TEXT_RULES,
         }
-        return Snapshot(tables, facts)
-
-    def _accounts(
-        self, sieve: Sieve, live: Mask, scheduler: Scheduler, journal: Journal | None
-    ) -> tuple[pa.Table, dict[str, str]]:
-        """The rejections of generated text, and the row that each other request went into."""
-        results = scheduler.results
-        late = [row for table in sieve.rejections for row in table.to_pylist()]
-        rejections = results.rejections + [row | {"request_ids": results.uses[row["id"]]} for row in late]
-        kept = set(sieve.rows["id"].filter(live & mask(sieve.rows["generated_at"].is_valid())).to_pylist())
-        uses = {
-            request: name for name in sorted(results.uses.keys() & kept) for request in results.uses[name]
-        }
-        known = {request for row in rejections for request in row["request_ids"]}
-        for request, name in self.history.uses.items():
-            if name in kept and request not in known:
-                uses.setdefault(request, name)
-        detail = "the recipe no longer asks for it; the reply stays stored"
-        for request, reply in journal.replies.items() if journal else ():
-            if request not in uses and request not in known:
-                rejections.append(
-                    {
-                        "reason": "unplanned",
-                        "detail": detail,
-                        "raw_text": reply.text,
-                        "request_ids": [request],
-                    }
-                )
-        return to_table(rejections, REJECTIONS), uses
 
 
-def _align(sieve: Sieve, live: Mask) -> pa.Table:
-    """The spans of every derived row. Imported ones get their edit ratio here too."""
-    derived = np.flatnonzero(live & (sieve.parents >= 0))
+def _texts(sieve: Sieve) -> pa.Table:
+    """Today's rows, and as retired rows the guards whose id no row of today has."""
+    guards = sieve.rows.slice(0, sieve.guards)
+    today = sieve.rows.slice(sieve.guards)
+    kept = sieve.keep[sieve.guards :]
+    retired = ~among(guards["id"], today["id"].filter(kept))
+    totals = pa.array(total_edit_ratios(today), from_pandas=True)
+    return pa.concat_tables(
+        [
+            with_columns(guards, retired=True, kept=retired),
+            with_columns(today, track=tracks(today, kept), total_edit_ratio=totals, retired=False, kept=kept),
+        ]
+    )
+
+
+def _accounts(sieve: Sieve, results: JobResults, journal: Journal | None) -> tuple[pa.Table, pa.Table]:
+    """The rejections since placement, and the row that each other request went into."""
+    rejections = list(results.rejections)
+    for table in sieve.rejections:
+        rejections += [row | {"request_ids": results.uses.get(row["id"])} for row in table.to_pylist()]
+    kept = set(sieve.rows["id"].filter(sieve.live & mask(sieve.rows["generated_at"].is_valid())).to_pylist())
+    uses = {request: row_id for row_id in sorted(kept) for request in results.uses[row_id]}
+    if journal:
+        rejections += _unplanned(journal, uses, rejections)
+    table = pa.table(
+        [list(uses), list(uses.values())],
+        schema=pa.schema({"request_id": pa.string(), "text_id": pa.string()}),
+    )
+    return to_table(rejections, REJECTIONS), table
+
+
+def _unplanned(journal: Journal, uses: dict[str, str], rejections: Sequence[Row]) -> list[Row]:
+    rejected = {request for row in rejections for request in row["request_ids"] or ()}
+    return [
+        {"reason": "unplanned", "detail": _UNPLANNED, "raw_text": reply.text, "request_ids": [request]}
+        for request, reply in journal.replies.items()
+        if request not in uses and request not in rejected
+    ]
+
+
+def _align(sieve: Sieve) -> pa.Table:
+    """The spans of every derived row. Those without an edit ratio get theirs here too."""
+    derived = np.flatnonzero(sieve.live & (sieve.parents >= 0))
+    tables = [SPANS.empty_table()]
     if not len(derived):
-        return SPANS.empty_table()
+        return tables[0]
     ratios = sieve.rows["edit_ratio"].to_numpy().copy()
     ids = sieve.rows["id"]
     texts = sieve.rows["text"]
-    tables = []
-    for part in np.array_split(derived, len(derived) // 2000 + 1):
+    for start in range(0, len(derived), _ALIGNED_AT_ONCE):
         found = []
-        for index in part:
-            name = ids[index].as_py()
-            text = texts[index].as_py()
-            parent = texts[sieve.parents[index]].as_py()
-            found += [(name, *span) for span in spans(text, parent)]
-            if np.isnan(ratios[index]):
-                ratios[index] = edit_ratio(text, parent)
+        for row in derived[start : start + _ALIGNED_AT_ONCE]:
+            row_id = ids[row].as_py()
+            text = texts[row].as_py()
+            parent = texts[sieve.parents[row]].as_py()
+            found += [(row_id, *span) for span in spans(text, parent)]
+            if np.isnan(ratios[row]):
+                ratios[row] = edit_ratio(text, parent)
         if found:
-            tables.append(pa.table(list(map(list, zip(*found, strict=True))), schema=SPANS))
+            columns = [list(column) for column in zip(*found, strict=True)]
+            tables.append(pa.table(columns, schema=SPANS))
     sieve.update(edit_ratio=pa.array(ratios, from_pandas=True))
-    return pa.concat_tables([SPANS.empty_table(), *tables])
+    return pa.concat_tables(tables)
+
+
+def _renamed(table: pa.Table, column: str, renamed: dict[str, str]) -> pa.Table:
+    return with_columns(table, **{column: with_new_ids(table[column], renamed)})
 
 
 def _named(pairs: pa.Table, ids: pa.ChunkedArray, live: Mask) -> pa.Table:
+    """The pairs of live rows, by their ids."""
     pairs = pairs.filter(live[pairs["a"].to_numpy()] & live[pairs["b"].to_numpy()])
     ends = ids.take(pairs["a"]), ids.take(pairs["b"])
     ordered = {"a": pc.min_element_wise(*ends), "b": pc.max_element_wise(*ends)}

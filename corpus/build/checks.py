@@ -57,9 +57,9 @@ def check_families(sieve: Sieve, writers: RecipeWriters) -> None:
 def check_train(sieve: Sieve, writers: RecipeWriters) -> None:
     recipe = writers.recipe
     hold_out = writers.recipe.splits.hold_out
-    if not recipe.splits.train or not sieve.keep.any():
+    if not recipe.splits.train or not sieve.live.any():
         return
-    train = sieve.keep & among(sieve.rows["split"], ["train"])
+    train = sieve.live & among(sieve.rows["split"], ["train"])
     if not train.any() and (hold_out.sources or writers.held_out):
         raise InputError(
             f"{_NOTHING}: every cluster is held out or touches one that is. Hold out less, or add a source."

@@ -1,6 +1,6 @@
 """Reading a recipe's sources into one table, behind the frozen rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpus.columns import Mask, among, mask
-from corpus.gates.admission import admit
+from corpus.catalog.strikes import Strike
+from corpus.columns import Mask, mask, pick, positions
+from corpus.gates.admission import admit, checksums
 from corpus.gates.sieve import Sieve
 from corpus.progress import Progress
 from corpus.recipe import Recipe, Source
@@ -20,17 +21,16 @@ from corpus.thai import canonical_array
 
 
 @dataclass(frozen=True)
-class Intake:
+class AdmittedSources:
+    """The rows of all sources, behind the guards of earlier releases."""
+
     sieve: Sieve
-    frozen: Mask
-    #: Frozen rows that no source gave this time. Generated ones are among them.
-    absent: Mask
     #: Every row that was read, as `source` and `source_id`.
     inputs: pa.Table
     origins: dict[str, Any]
 
 
-def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
+def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> AdmittedSources:
     progress.stage("Reading sources", len(recipe.sources))
     admitted = []
     inputs = []
@@ -40,13 +40,9 @@ def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> Intake:
         inputs.append(ids)
         origins[source.name] = origin
         progress.update(len(admitted))
-    sieve = Sieve(frozen)
+    sieve = Sieve(frozen, guards=len(frozen))
     sieve.extend(*admitted)
-    is_frozen = np.arange(len(sieve.keep)) < len(frozen)
-    absent = is_frozen & ~among(sieve.rows["id"], sieve.rows["id"].filter(sieve.keep & ~is_frozen))
-    # The frozen version of a row stands in for what its source gives today.
-    sieve.keep &= is_frozen | ~among(sieve.rows["id"], frozen["id"])
-    return Intake(sieve, is_frozen, absent, pa.concat_tables(inputs), origins)
+    return AdmittedSources(sieve, pa.concat_tables(inputs), origins)
 
 
 def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Table, dict[str, Any]]]:
@@ -58,6 +54,11 @@ def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Ta
             progress.note(
                 f"In source \"{source.name}\", the strip pattern '{pattern}' matches no text. "
                 "It sees raw_text, with its markup and line breaks."
+            )
+        if left_out := found.origin.get("left_out_columns"):
+            progress.note(
+                f'Source "{source.name}" has columns that are not used: {", ".join(left_out)}. '
+                "Name them in its keep = [...] to have them in the catalog and in releases."
             )
         sieve = admit(found.rows, source, recipe)
         sieve.rejections.append(found.rejections)
@@ -72,10 +73,6 @@ def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Ta
         yield from pool.map(read, recipe.sources)
 
 
-def excluded_sources(recipe: Recipe) -> list[Source]:
-    return [Source(name=entry, path=entry) if isinstance(entry, str) else entry for entry in recipe.exclude]
-
-
 class Exclusions:
     """The texts that `exclude` names, whose matches stay out of the build."""
 
@@ -84,20 +81,33 @@ class Exclusions:
         self._references = {}
         #: For the manifest: what was checked, and how many rows matched it.
         self.record: dict[str, dict[str, Any]] = {}
-        for source in excluded_sources(recipe):
+        for source in recipe.excluded_sources:
             found = read_references(source, recipe)
             texts = canonical_array(found.rows["raw_text"], source.markup)
             self._references[source.name] = texts, found.rows["source_id"]
-            self.record[source.name] = found.origin | {"texts": len(texts), "matched": 0, "frozen_matches": 0}
+            self.record[source.name] = found.origin | {"texts": len(texts), "matched": 0}
 
-    def apply(self, sieve: Sieve, candidates: Mask, frozen: Mask) -> None:
-        """Reject the candidates that match. A frozen row stays, and is counted."""
+    def apply(self, sieve: Sieve, candidates: Mask) -> None:
+        """Reject the candidates that match."""
         for name, (texts, ids) in self._references.items():
-            among_kept = candidates & sieve.keep & ~mask(sieve.rows["benchmark"])
+            among_kept = candidates & sieve.live & ~mask(sieve.rows["benchmark"])
             pairs = find_matches(sieve.rows["text"], texts, self._settings, keep=among_kept)
             match = np.full(len(candidates), -1)
             match[pairs["a"].to_numpy()] = pairs["b"].to_numpy()
-            self.record[name]["matched"] += int((match[~frozen] >= 0).sum())
-            self.record[name]["frozen_matches"] += int((match[frozen] >= 0).sum())
+            self.record[name]["matched"] += int((match >= 0).sum())
             theirs = ids.take(pa.array(match, mask=match < 0))
-            sieve.reject((match >= 0) & ~frozen, "excluded", detail=name, duplicate_of=theirs)
+            sieve.reject(match >= 0, "excluded", detail=name, duplicate_of=theirs)
+
+
+def reject_struck(sieve: Sieve, strikes: Sequence[Strike], candidates: Mask) -> None:
+    """Reject the candidates that the curator has struck, with the curator's reason as the detail."""
+    if not strikes:
+        return
+    places = np.flatnonzero(candidates)
+    rows = pick(sieve.rows.select(["text_sha256", "raw_text"]), places)
+    by_text = positions(rows["text_sha256"], [strike.text_sha256 for strike in strikes])
+    by_raw = positions(checksums(rows["raw_text"]), [strike.raw_sha256 for strike in strikes])
+    found = np.full(len(candidates), -1)
+    found[places] = np.maximum(by_text, by_raw)
+    reasons = pa.array([strike.reason for strike in strikes]).take(np.maximum(found, 0))
+    sieve.reject(found >= 0, "struck", detail=reasons)

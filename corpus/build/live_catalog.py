@@ -15,7 +15,7 @@ from corpus.records import REJECTIONS, TEXTS
 INTERVAL_SECONDS = 5.0
 
 
-class LiveCatalogWriter:
+class CatalogUpdater:
     """A thread that writes the state at the start, and then appends to it whenever the catalog is free.
 
     Rows that it adds have not had their leak check. The build's last write replaces them.

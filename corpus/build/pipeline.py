@@ -1,86 +1,149 @@
 """read -> canonical form -> cluster -> split -> plan -> generate and rewrite -> gate -> recheck -> catalog"""
 
+from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
 
 from corpus.build import checks
-from corpus.build.assembly import Assembly
+from corpus.build.assembly import SnapshotAssembler
 from corpus.build.generating import generate
-from corpus.build.history import read_history
-from corpus.build.intake import Exclusions, take_in
-from corpus.build.live_catalog import LiveCatalogWriter
+from corpus.build.history import History, read_history
+from corpus.build.intake import Exclusions, reject_struck, take_in
+from corpus.build.live_catalog import CatalogUpdater
+from corpus.build.roots import Roots, may_generate
 from corpus.build.summary import Summary, summarise
 from corpus.catalog import connect, writing
 from corpus.catalog.connection import exclusive
 from corpus.catalog.journal import Journal
+from corpus.catalog.strikes import strikes_in
+from corpus.catalog.writing import Snapshot
+from corpus.errors import InputError
 from corpus.generators.engines import check_engine
 from corpus.plan.estimate import estimate
-from corpus.plan.jobs import Planner
+from corpus.plan.jobs import Job, JobPlanner
 from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.recovery import RECOVERED_NOTE
+from corpus.plan.replacing import replacement_warning, unused_keys
 from corpus.plan.scheduler import Scheduler
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe, load_recipe
+from corpus.records import Row
 from corpus.splits.placement import place
 
 
 def build(
-    recipe: Recipe | str | Path = ".", *, dry_run: bool = False, progress: Progress = SILENT
+    recipe: Recipe | str | Path = ".",
+    *,
+    dry_run: bool = False,
+    replace_paid: bool = False,
+    forget_releases: Collection[str] = (),
+    progress: Progress = SILENT,
 ) -> Summary:
     """Bring the catalog beside `recipe` up to date with it.
 
-    Everything but the models' replies is worked out afresh, so this is also how a build resumes and grows.
-    A dry run calls no model and writes nothing.
+    Everything but the models' work is worked out afresh, so this is also how a build resumes and grows. A dry
+    run calls no model and writes nothing. A build that would pay again for rows stops first, unless
+    `replace_paid` is set. One that misses a release stops too, unless `forget_releases` names it.
     """
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     with nullcontext() if dry_run else exclusive(recipe.folder):
-        return _build(recipe, dry_run, progress)
+        writers = RecipeWriters(recipe)
+        checks.check_sources(recipe)
+        journal = Journal(recipe.folder, read_only=dry_run)
+        history = read_history(recipe, journal, progress, dry_run=dry_run, forget=forget_releases)
+        assembler, roots = _place_sources(writers, history, journal, progress)
+
+        progress.stage("Planning")
+        planner = JobPlanner(writers, history.stored_jobs, journal.jobs)
+        jobs = planner.plan([root for root in roots if may_generate(root, recipe)])
+        _confirm_replacing(jobs, history, journal, progress, go_on=dry_run or replace_paid)
+        scheduler = Scheduler(jobs, writers, history.stored_jobs, journal, progress)
+        frozen_ids = set(history.frozen["id"].filter(history.frozen["generated_at"].is_valid()).to_pylist())
+        unused = unused_keys(jobs, history.stored_jobs)
+        scheduler.results.keep_frozen(roots, history.stored_jobs, unused, frozen_ids)
+        if dry_run:
+            return _preview(scheduler, assembler)
+
+        earlier_replies = set(journal.replies)
+        _generate(scheduler, assembler, unused, progress)
+        progress.stage("Checking for leaks and aligning edits")
+        snapshot = assembler.snapshot(scheduler.results, final=True)
+        progress.stage("Writing the catalog")
+        history.stored_jobs.note_set_aside(unused)
+        _store(snapshot, scheduler, assembler, progress)
+        made = [reply for request, reply in journal.replies.items() if request not in earlier_replies]
+        return summarise(snapshot, recipe, dry_run=False, made=made, pending=[], samples={})
 
 
-def _build(recipe: Recipe, dry_run: bool, progress: Progress) -> Summary:
-    writers = RecipeWriters(recipe)
-    checks.check_sources(recipe)
-    journal = Journal(recipe.folder, read_only=dry_run)
-    history = read_history(recipe.folder, journal, progress, dry_run=dry_run)
-
+def _place_sources(
+    writers: RecipeWriters, history: History, journal: Journal, progress: Progress
+) -> tuple[SnapshotAssembler, list[Row]]:
+    """Read, cluster and split. Also returns the rows that generated rows may descend from."""
+    recipe = writers.recipe
     exclusions = Exclusions(recipe)
-    intake = take_in(recipe, history.frozen, progress)
-    checks.check_families(intake.sieve, writers)
-    exclusions.apply(intake.sieve, intake.sieve.keep, intake.frozen)
+    sources = take_in(recipe, history.frozen, progress)
+    sieve = sources.sieve
+    checks.check_families(sieve, writers)
+    reject_struck(sieve, strikes_in(journal), sieve.live)
+    exclusions.apply(sieve, sieve.live)
 
     progress.stage("Clustering and splitting")
-    placement = place(intake.sieve, intake.frozen, history.boilerplate, journal.splits, recipe)
-    checks.check_train(intake.sieve, writers)
-    assembly = Assembly(recipe, history, intake, exclusions, placement)
-
-    progress.stage("Planning")
-    jobs = Planner(writers, journal.jobs).plan(assembly.parents())
-    scheduler = Scheduler(jobs, writers, journal, assembly.frozen_generated())
-    stored = set(journal.replies)
-    if dry_run:
-        pending = estimate(scheduler.unfinished(), recipe, journal)
-        snapshot = assembly.snapshot(scheduler, journal, final=False)
-        return summarise(
-            snapshot, recipe, dry_run=True, made=[], pending=pending, samples=scheduler.sample_requests()
+    roots = Roots(sieve, recipe, history.originals, history.stored_jobs)
+    placement = place(sieve, history.boilerplate, roots.earlier_splits, roots.seniority, recipe)
+    checks.check_train(sieve, writers)
+    if placement.dropped_frozen:
+        progress.note(
+            f"{placement.dropped_frozen:,} frozen rows would now be linked to another split, and are left out. "
+            "The rejections view has them, under the reason joins_frozen_splits."
         )
+    assembler = SnapshotAssembler(recipe, history, sources, exclusions, placement, journal)
+    return assembler, roots.placed(placement.forced)
 
+
+def _confirm_replacing(
+    jobs: list[Job], history: History, journal: Journal, progress: Progress, *, go_on: bool
+) -> None:
+    warning = replacement_warning(jobs, history.stored_jobs, journal)
+    if warning and not go_on:
+        raise InputError(f"{warning} No request was made. Undo the change, or build with --replace-paid.")
+    if warning:
+        progress.note(warning)
+
+
+def _preview(scheduler: Scheduler, assembler: SnapshotAssembler) -> Summary:
+    samples = scheduler.sample_requests()
+    pending = estimate(scheduler.unfinished(), assembler.recipe, assembler.journal)
+    snapshot = assembler.snapshot(scheduler.results, final=False)
+    return summarise(snapshot, assembler.recipe, dry_run=True, made=[], pending=pending, samples=samples)
+
+
+def _generate(
+    scheduler: Scheduler, assembler: SnapshotAssembler, unused: set[str], progress: Progress
+) -> None:
+    recipe = assembler.recipe
+    journal = assembler.journal
     journal.start()
-    if scheduler.next_model():
-        needed = {load.model for job in scheduler.unfinished() for load in job.writer.workload(job.root)}
-        for name in sorted(needed):
-            check_engine(recipe.model(name), recipe)
-        so_far = assembly.snapshot(scheduler, journal, final=False)
-        with LiveCatalogWriter(recipe.folder, so_far, scheduler, journal, progress):
-            generate(scheduler, recipe, journal, progress)
+    if not scheduler.next_model():
+        return
+    needed = {load.model for job in scheduler.unfinished() for load in job.writer.workload(job.root)}
+    for name in sorted(needed):
+        check_engine(recipe.model(name), recipe)
+    so_far = assembler.snapshot(scheduler.results, final=False)
+    # From here on the curator has agreed, so a build that resumes does not ask again.
+    assembler.history.stored_jobs.note_set_aside(unused)
+    if journal.has_format_1_replies and RECOVERED_NOTE not in journal.notes:
+        journal.note(RECOVERED_NOTE, False)
+    with CatalogUpdater(recipe.folder, so_far, scheduler, journal, progress):
+        generate(scheduler, recipe, journal, progress)
 
-    progress.stage("Checking for leaks and aligning edits")
-    snapshot = assembly.snapshot(scheduler, journal, final=True)
-    progress.stage("Writing the catalog")
+
+def _store(
+    snapshot: Snapshot, scheduler: Scheduler, assembler: SnapshotAssembler, progress: Progress
+) -> None:
     with (
-        connect(recipe.folder, write=True, progress=progress) as connection,
+        connect(assembler.recipe.folder, write=True, progress=progress) as connection,
         writing.transaction(connection),
     ):
         writing.replace(connection, snapshot)
-        writing.copy_journal(connection, journal, 0, journal.size)
+        writing.copy_journal(connection, assembler.journal, 0, assembler.journal.size)
         writing.set_progress(connection, "complete", scheduler.planned, scheduler.results.finished)
-    made = [reply for request, reply in journal.replies.items() if request not in stored]
-    return summarise(snapshot, recipe, dry_run=False, made=made, pending=[], samples={})

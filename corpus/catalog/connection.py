@@ -16,6 +16,14 @@ from corpus.progress import SILENT, Progress
 CATALOG_FILE = "catalog.duckdb"
 Connection = duckdb.DuckDBPyConnection
 
+_STORAGE_ERRORS = (
+    duckdb.IOException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+    duckdb.SerializationException,
+)
+_DAMAGE = re.compile("not a valid DuckDB|Corrupt|checksum|Could not read (all|enough)|deserialize", re.I)
+
 
 class CatalogBusyError(StorageError):
     """Another process holds the catalog."""
@@ -49,7 +57,13 @@ def connect(
             yield connection
         finally:
             connection.close()
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+    except _STORAGE_ERRORS as error:
+        if _DAMAGE.search(str(error)):
+            raise StorageError(
+                f"{path} is damaged, perhaps by an interrupted copy. Put a whole copy in its place, or move it "
+                "away and run `corpus build`, which makes it again from the sources, the journal and releases/ "
+                "with no request. Only tables of your own would be lost."
+            ) from error
         raise StorageError(
             f"Cannot use {path}: {str(error).splitlines()[0]}. If the disk is full, free some space and run "
             "the command again: the catalog is as it was, and every reply is in the journal."

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from corpus.catalog.connection import Connection
+from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
 from corpus.columns import conform
 from corpus.errors import InputError
@@ -27,7 +28,9 @@ def texts(connection: Connection, where: str = "NOT retired", *, raw: bool = Tru
 
 
 def frozen_texts(connection: Connection) -> pa.Table:
-    return texts(connection, "id IN (SELECT id FROM store.release_rows)")
+    """Every row that a release has had, as it was last stored."""
+    frozen = f"(id, split, {FINGERPRINT}) IN (SELECT (id, split, fingerprint) FROM store.release_rows)"
+    return texts(connection, frozen)
 
 
 def releases(connection: Connection) -> list[dict[str, Any]]:
@@ -35,9 +38,13 @@ def releases(connection: Connection) -> list[dict[str, Any]]:
     return list(fetch(connection, "FROM store.releases ORDER BY created_at").to_pylist())
 
 
+def stored_facts(connection: Connection) -> dict[str, Any]:
+    return {key: json.loads(value) for key, value in connection.execute("FROM store.facts").fetchall()}
+
+
 def facts(connection: Connection) -> dict[str, Any]:
     """What the last build recorded about itself: its recipe, sources and boilerplate list."""
-    found = {key: json.loads(value) for key, value in connection.execute("FROM store.facts").fetchall()}
+    found = stored_facts(connection)
     if not found:
         raise InputError("The catalog is empty. Run `corpus build` first.")
     return found
@@ -78,9 +85,15 @@ def ledger(connection: Connection) -> dict[str, pa.Table]:
     return {name: fetch(connection, query) for name, query in queries.items()}
 
 
-def frozen_uses(connection: Connection) -> dict[str, str]:
-    query = "FROM store.request_uses WHERE text_id IN (SELECT id FROM store.release_rows)"
-    return dict(connection.execute(query).fetchall())
+def uses(connection: Connection) -> dict[str, str]:
+    """The row that each request went into."""
+    return dict(connection.execute("FROM store.request_uses").fetchall())
+
+
+def generated_rejections(connection: Connection) -> list[dict[str, Any]]:
+    """The rejections of planned texts, and then those of other replies."""
+    query = "FROM rejections WHERE request_ids IS NOT NULL AND group_id IS NOT NULL ORDER BY id NULLS LAST"
+    return list(fetch(connection, query).to_pylist())
 
 
 def lost_frozen_ids(connection: Connection) -> list[str]:

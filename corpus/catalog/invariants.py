@@ -7,11 +7,25 @@ import pyarrow as pa
 from corpus.catalog.connection import scratch
 from corpus.schema import AI_ORIGIN, PROVENANCES, SPLITS
 
-#: A hash of all that a frozen row must keep, but its split. Stored in catalogs, so it can never change.
-FINGERPRINT = """md5(list_reduce(list_transform([
-    text_sha256, group_id, parent_id, provenance, source, source_family, source_id, generator, generator_family,
-    generator_revision, rewriter, rewriter_family, rewriter_model_family, topic_writer_family, method
-], lambda part: coalesce(part, '')), lambda joined, part: joined || chr(31) || part))"""
+#: All that a frozen row must keep, but its split. Catalogs store its hash, so the list can never change.
+FROZEN_COLUMNS = (
+    "text_sha256",
+    "group_id",
+    "parent_id",
+    "provenance",
+    "source",
+    "source_family",
+    "source_id",
+    "generator",
+    "generator_family",
+    "generator_revision",
+    "rewriter",
+    "rewriter_family",
+    "rewriter_model_family",
+    "topic_writer_family",
+    "method",
+)
+FINGERPRINT = "md5(" + " || chr(31) || ".join(f"coalesce({name}, '')" for name in FROZEN_COLUMNS) + ")"
 
 _ROW = "SELECT id FROM texts WHERE "
 _EDGE = "SELECT c.id FROM texts c JOIN texts p ON p.id = c.parent_id WHERE "

@@ -2,11 +2,15 @@
 
 JSON lines: a header with the format version, then replies (the columns of `store.replies`) and notes
 (`key`, `value`). Only a line that ends in a newline counts, so a write that was cut short does no harm.
+A note replaces any earlier one with its key. A later header raises the version of an older journal.
 """
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +22,62 @@ from corpus.errors import InputError, StorageError
 from corpus.records import Reply
 
 JOURNAL_FILE = "catalog.journal"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Record = dict[str, Any]
 _BLOCK = 32 << 20
+
+#: Far beyond any text that is asked for. What a runaway reply has past it is not kept.
+_MOST_CHARACTERS = 500_000
+_MOST_TOKENS = 2**31 - 1
+
+
+@dataclass
+class ModelUse:
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    reasoning_tokens: int = 0
+    dollars: float = 0.0
+    seconds: float = 0.0
+
+    def add(self, reply: Reply, seconds: float) -> None:
+        self.requests += 1
+        self.prompt_tokens += reply.prompt_tokens
+        self.completion_tokens += reply.completion_tokens
+        self.reasoning_tokens += reply.reasoning_tokens
+        self.dollars += reply.dollars or 0
+        self.seconds += seconds
+
+
+def storable(reply: Reply) -> Reply:
+    """`reply` with the types and sizes that the journal and the catalog hold, whatever an engine put in it."""
+    finish_reason = _text(reply.finish_reason or "stop")
+    if not isinstance(reply.text, str | None):
+        finish_reason = "not_text"
+    elif len(reply.text or "") > _MOST_CHARACTERS:
+        finish_reason = "oversized"
+    return replace(
+        reply,
+        text=_text(reply.text or ""),
+        finish_reason=finish_reason,
+        prompt_tokens=int(_amount(reply.prompt_tokens)),
+        completion_tokens=int(_amount(reply.completion_tokens)),
+        reasoning_tokens=int(_amount(reply.reasoning_tokens)),
+        revision=None if reply.revision is None else _text(reply.revision),
+        sent=None if reply.sent is None else _text(reply.sent),
+        dollars=None if reply.dollars is None else _amount(reply.dollars),
+    )
+
+
+def _text(value: object) -> str:
+    return str(value)[:_MOST_CHARACTERS].encode(errors="replace").decode()
+
+
+def _amount(value: Any) -> float:
+    try:
+        return float(value) if 0 <= float(value) <= _MOST_TOKENS else 0
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 class Journal:
@@ -29,8 +86,8 @@ class Journal:
         self.replies: dict[str, Reply] = {}
         #: The requests of each job.
         self.jobs: dict[str, list[str]] = {}
-        #: The split that each group was in when it last got a reply.
-        self.splits: dict[str, str] = {}
+        #: What each model has been used for so far, by its name on its hub or server.
+        self.use = defaultdict[str, ModelUse](ModelUse)
         #: The revision of each model that answered first.
         self.revisions: dict[str, str] = {}
         self.notes: dict[str, Any] = {}
@@ -38,6 +95,9 @@ class Journal:
         self._failed_under: dict[str, str] = {}
         self._read_only = read_only
         self._synced = 0.0
+        self.version = 0
+        #: Whether it has replies of format 1, which stored no finished jobs beside them.
+        self.has_format_1_replies = False
         for end, record in self._read():
             self._index(record)
             self.size = end
@@ -73,7 +133,7 @@ class Journal:
             yield pyarrow.json.read_json(pa.BufferReader(block), whole, fields)
 
     def reply(self, request_id: str, setup: str) -> Reply | None:
-        """The stored reply. A refused prompt is tried again once the engine's `setup` has changed."""
+        """The stored reply. A prompt that got no text is tried again once the engine's `setup` has changed."""
         return self.replies.get(request_id) if self._failed_under.get(request_id, setup) == setup else None
 
     def start(self) -> None:
@@ -82,13 +142,21 @@ class Journal:
             self.note("started", True)
 
     def note(self, key: str, value: Any) -> None:
-        self.append([{"key": key, "value": to_json(value).decode()}])
+        self.note_all({key: value})
+
+    def note_all(self, notes: Mapping[str, Any]) -> None:
+        self.append({"key": key, "value": to_json(value).decode()} for key, value in notes.items())
+
+    def count_notes(self, prefix: str) -> int:
+        """How many notes there are in the series whose keys are `prefix` and a number from 0."""
+        return next(number for number in count() if f"{prefix}{number}" not in self.notes)
 
     def append(self, records: Iterable[Record]) -> None:
         records = list(records)
         if records and not self._read_only:
-            header = [] if self.size else [{"format": "corpus-journal", "format_version": FORMAT_VERSION}]
-            self._write(b"".join(to_json(record) + b"\n" for record in header + records))
+            if self.version < FORMAT_VERSION:
+                records.insert(0, {"format": "corpus-journal", "format_version": FORMAT_VERSION})
+            self._write(b"".join(to_json(record) + b"\n" for record in records))
         for record in records:
             self._index(record)
 
@@ -117,9 +185,12 @@ class Journal:
             self._index_reply(record)
         elif record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{self.path} has format {record['format_version']}. Upgrade provenance-corpus.")
+        else:
+            self.version = record["format_version"]
 
     def _index_reply(self, record: Record) -> None:
         request = record["id"]
+        self.has_format_1_replies |= self.version == 1
         if request not in self.replies:
             self.jobs.setdefault(record["job"], []).append(request)
         self.replies[request] = Reply(
@@ -133,12 +204,12 @@ class Journal:
             record.get("reasoning_tokens") or 0,
             record.get("sent"),
             record.get("dollars"),
+            record["model"],
         )
-        if record["finish_reason"] == "prompt_too_long":
+        if record["finish_reason"] != "stop" and not record["reply"]:
             self._failed_under[request] = record["setup"]
         else:
             self._failed_under.pop(request, None)
-        if record["split"]:
-            self.splits[record["group_id"]] = record["split"]
+        self.use[record["model"]].add(self.replies[request], record["seconds"])
         if record["revision"] and record["engine"] != "server":
             self.revisions.setdefault(record["model"], record["revision"])

@@ -1,5 +1,6 @@
 """The catalog's schema, as the numbered SQL files beside this one. A released table is changed by a new file."""
 
+import json
 from pathlib import Path
 
 import duckdb
@@ -41,8 +42,19 @@ def migrate(connection: duckdb.DuckDBPyConnection) -> None:
         connection.execute(f"INSERT INTO store.migrations VALUES ({version}, '{script.stem}')")
     for column in _missing_columns(connection):
         connection.execute(f"ALTER TABLE store.texts ADD COLUMN {column.name} {column.type}")
-    connection.execute(_VIEWS.read_text(encoding="utf-8"))
+    create_views(connection)
     connection.execute("COMMIT")
+
+
+def create_views(connection: duckdb.DuckDBPyConnection) -> None:
+    """Make the views anew, with a column in `texts` for each that a source keeps of its own."""
+    stored = connection.execute("SELECT value FROM store.facts WHERE key = 'own_columns'").fetchall()
+    columns = ""
+    for name, kind in json.loads(stored[0][0] if stored else "{}").items():
+        pointer = name.replace("~", "~0").replace("/", "~1").replace("'", "''")
+        quoted = name.replace('"', '""')
+        columns += f""", json_extract_string(own_columns, '/{pointer}')::{kind} AS "{quoted}" """
+    connection.execute(_VIEWS.read_text(encoding="utf-8").replace("/* own columns */", columns))
 
 
 def _missing_columns(connection: duckdb.DuckDBPyConnection) -> list[TextColumn]:

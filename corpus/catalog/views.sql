@@ -1,7 +1,8 @@
 -- What analysts see. It is run again whenever the tables below it have changed.
 
 CREATE OR REPLACE VIEW texts AS
-SELECT * EXCLUDE (retired) REPLACE (coalesce(raw_text, text) AS raw_text) FROM store.texts WHERE NOT retired;
+SELECT * EXCLUDE (retired) REPLACE (coalesce(raw_text, text) AS raw_text) /* own columns */
+FROM store.texts WHERE NOT retired;
 
 CREATE OR REPLACE VIEW requests AS
 SELECT r.id, u.text_id, model, revision, engine, prompt, examples, sampling, seed, reply, finish_reason,

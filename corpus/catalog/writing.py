@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from corpus.catalog.connection import Connection
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
+from corpus.catalog.migrations import create_views
 from corpus.columns import among, with_columns
 
 
@@ -51,6 +53,7 @@ def replace(connection: Connection, snapshot: Snapshot) -> None:
     for name, table in {**tables, "facts": entries}.items():
         connection.execute(f"DELETE FROM store.{name}")
         append(connection, name, table)
+    create_views(connection)
 
 
 def set_progress(connection: Connection, state: str, planned: int, finished: int) -> None:
@@ -70,20 +73,30 @@ def copy_journal(connection: Connection, journal: Journal, start: int, stop: int
     )
     for records in journal.tables(start, stop, pa.schema([*replies, *notes])):
         connection.register("new_replies", records.filter(records["id"].is_valid()).select(replies.names))
-        connection.register("new_notes", records.filter(records["key"].is_valid()).select(notes.names))
+        found = records.filter(records["key"].is_valid()).select(notes.names)
+        connection.register("new_notes", with_columns(found, line=np.arange(len(found))))
         connection.execute(
-            "INSERT INTO store.replies FROM new_replies ANTI JOIN store.replies s USING (id, created_at);"
-            "INSERT INTO store.notes FROM new_notes EXCEPT FROM store.notes"
+            """INSERT INTO store.replies FROM new_replies ANTI JOIN store.replies s USING (id, created_at);
+            CREATE OR REPLACE TEMP TABLE changed AS
+                SELECT key, arg_max(value, line) AS value FROM new_notes GROUP BY key EXCEPT FROM store.notes;
+            DELETE FROM store.notes WHERE key IN (SELECT key FROM changed);
+            INSERT INTO store.notes FROM changed"""
         )
         connection.unregister("new_replies")
         connection.unregister("new_notes")
 
 
-def record_release(connection: Connection, sha256: str, manifest: Mapping[str, Any], rows: pa.Table) -> None:
+def record_release(
+    connection: Connection,
+    sha256: str,
+    manifest: Mapping[str, Any],
+    rows: pa.Table,
+    boilerplate: Mapping[str, Any],
+) -> None:
     name = manifest["name"]
-    boilerplate = json.dumps(manifest["boilerplate"])
     connection.execute(
-        "INSERT INTO store.releases VALUES (?, ?, ?, ?)", [name, manifest["created_at"], sha256, boilerplate]
+        "INSERT INTO store.releases VALUES (?, ?, ?, ?)",
+        [name, manifest["created_at"], sha256, json.dumps(boilerplate)],
     )
     connection.register("frozen", rows)
     connection.execute(
@@ -92,11 +105,15 @@ def record_release(connection: Connection, sha256: str, manifest: Mapping[str, A
     connection.unregister("frozen")
 
 
-def adopt_rows(connection: Connection, rows: pa.Table, requests: pa.Table) -> pa.ChunkedArray:
-    """Add the rows of a release that the catalog lacks, and return their texts."""
-    known = connection.sql("SELECT id FROM store.texts").to_arrow_table()["id"]
-    new = rows.filter(~among(rows["id"], known))
-    append(connection, "texts", with_columns(new, kept=True))
-    uses = requests.filter(among(requests["text_id"], new["id"]))
+def adopt_rows(connection: Connection, rows: pa.Table, requests: pa.Table) -> None:
+    """Store a release's rows that no known release has, in place of any unfrozen rows with their ids."""
+    connection.register("adopted", rows.select(["id"]))
+    connection.execute(
+        """DELETE FROM store.texts WHERE id IN (FROM adopted);
+        DELETE FROM store.request_uses WHERE text_id IN (FROM adopted);
+        UPDATE store.progress SET state = 'stopped'"""
+    )
+    connection.unregister("adopted")
+    append(connection, "texts", with_columns(rows, kept=True))
+    uses = requests.filter(among(requests["text_id"], rows["id"]))
     append(connection, "request_uses", uses.rename_columns(["request_id", "text_id"]))
-    return new["text"]

@@ -13,6 +13,7 @@ from corpus.cli import (
     overlap_command,
     query_commands,
     release_commands,
+    strike_command,
     tokens_command,
 )
 from corpus.cli.output import note, say
@@ -28,6 +29,7 @@ app = typer.Typer(
 for module in (
     build_commands,
     query_commands,
+    strike_command,
     audit_commands,
     release_commands,
     overlap_command,

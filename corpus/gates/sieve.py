@@ -29,26 +29,38 @@ def depths(parents: Integers) -> Integers:
 class Sieve:
     """Rows of TEXTS, which of them are still kept, and why the others are not."""
 
-    def __init__(self, rows: pa.Table) -> None:
+    def __init__(self, rows: pa.Table, guards: int = 0) -> None:
+        """The first `guards` rows are earlier releases'. They may repeat today's ids, and are nobody's relatives."""
         self.rows = rows
+        self.guards = guards
         self.keep = np.ones(len(rows), bool)
         self.rejections = [REJECTIONS.empty_table()]
-        self.parents = positions(rows["parent_id"], rows["id"])
+        self.parents = self._find_parents()
+
+    @property
+    def live(self) -> Mask:
+        """The kept rows of today."""
+        return self.keep & (np.arange(len(self.keep)) >= self.guards)
+
+    def _find_parents(self) -> Integers:
+        today = self.rows.slice(self.guards)
+        found = positions(today["parent_id"], today["id"])
+        return np.concatenate([np.full(self.guards, -1), np.where(found >= 0, found + self.guards, -1)])
 
     def update(self, **columns: Any) -> None:
         self.rows = with_columns(self.rows, **columns)
         if "parent_id" in columns:
-            self.parents = positions(self.rows["parent_id"], self.rows["id"])
+            self.parents = self._find_parents()
 
     def extend(self, *others: "Sieve") -> None:
         self.rows = pa.concat_tables([self.rows, *(other.rows for other in others)])
         self.keep = np.concatenate([self.keep, *(other.keep for other in others)])
         self.rejections += [table for other in others for table in other.rejections]
-        self.parents = positions(self.rows["parent_id"], self.rows["id"])
+        self.parents = self._find_parents()
 
     def reject(self, marked: Mask, reason: Any, **columns: Any) -> None:
         """Drop the marked rows and their descendants. An array gives a value for every row of the table."""
-        marked = marked & self.keep
+        marked = marked & self.live
         if not marked.any():
             return
         self._drop(marked, reason=reason, **columns)

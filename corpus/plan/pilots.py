@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from corpus.catalog.journal import Journal
-from corpus.generators.writers import Lesson
+from corpus.generators.writers import Lesson, Writer
 from corpus.plan.jobs import Job
-from corpus.plan.recipe_writers import RecipeWriters
 from corpus.records import Row, digest
 
 PILOT_SIZE = 16
@@ -20,6 +19,7 @@ class Pilot:
 
     #: The journal's name for the lesson. Once stored it stands, so no later change alters a stored request.
     note: str
+    writer: Writer
     #: The keys of the pilot's own jobs.
     members: set[str]
     lesson: Lesson | None
@@ -33,30 +33,37 @@ class Pilot:
     def lesson_for(self, job: Job) -> Lesson | None:
         return None if job.key in self.members else self.lesson
 
-    def release(self, journal: Journal) -> list[tuple[Job, Row]]:
-        """The held jobs and their parents, once every member has reported. Retries hold nothing up."""
+    def conclude(self, journal: Journal) -> bool:
+        """Learn the lesson, if jobs wait for it and every member has reported. Retries hold nothing up."""
         if self.lesson is not None or not self.held or len(self.samples) < len(self.members):
-            return []
-        writer = self.held[0][0].writer
-        self.lesson = writer.learn([sample for sample in self.samples.values() if sample])
-        journal.note(self.note, {"pilots": sorted(self.members), **self.lesson})
-        return self.held
+            return False
+        samples = [sample for _, sample in sorted(self.samples.items()) if sample is not None]
+        self.lesson = self.writer.learn(samples)
+        journal.note(self.note, {"members": sorted(self.members), "lesson": self.lesson})
+        return True
 
 
-def pilots_of(jobs: Sequence[Job], writers: RecipeWriters, journal: Journal) -> dict[str, Pilot]:
-    """The pilot of each job that has one, by the job's key."""
-    keys_by_note = defaultdict(list)
+def pilots_of(jobs: Sequence[Job], journal: Journal) -> dict[str, Pilot]:
+    """The pilot of each job that has one, by the job's key. A writer with nothing left to do has none."""
+    by_subject = defaultdict(list)
     for job in jobs:
-        if job.writer.needs_pilot:
-            subject = (writers.settings[job.writer.step.name], job.root["language"])
-            keys_by_note[f"steering {digest(subject)}"].append(job.key)
+        if job.writer.needs_pilot and not (job.stored and job.stored.recovered):
+            wanted = job.conditions
+            weights = tuple(names[0] for names in wanted.models)
+            by_subject[wanted.settings, weights, wanted.scope, wanted.band, job.root["language"]].append(job)
+
+    def priority(job: Job) -> tuple[bool, str]:
+        return job.stored is None and job.key not in journal.jobs, job.key
+
     pilots: dict[str, Pilot] = {}
-    for note, keys in keys_by_note.items():
-        if note in journal.notes:
-            lesson = dict(journal.notes[note])
-            pilot = Pilot(note, set(lesson.pop("pilots")), lesson)
+    for subject, alike in by_subject.items():
+        if all(job.stored for job in alike):
+            continue
+        note = f"pilot {digest(subject)}"
+        if stored := journal.notes.get(note):
+            pilot = Pilot(note, alike[0].writer, set(stored["members"]), stored["lesson"])
         else:
-            started_first = sorted(keys, key=lambda key: (key not in journal.jobs, key))
-            pilot = Pilot(note, set(started_first[:PILOT_SIZE]), None)
-        pilots |= dict.fromkeys(keys, pilot)
+            members = {job.key for job in sorted(alike, key=priority)[:PILOT_SIZE]}
+            pilot = Pilot(note, alike[0].writer, members, None)
+        pilots |= {job.key: pilot for job in alike}
     return pilots

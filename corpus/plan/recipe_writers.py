@@ -5,15 +5,14 @@ from functools import partial
 
 from corpus.gates.replies import check_reply
 from corpus.generators.drafts import DraftWriter
+from corpus.plan.conditions import StepConditions
+from corpus.plan.stored_jobs import StoredJob
 from corpus.recipe import Recipe, Step
-from corpus.records import Row, digest
+from corpus.records import Row
 from corpus.rewriters import make_rewriter
 from corpus.schema import RAW_AI
-from corpus.sources import model_family
+from corpus.sources import generator_family, model_family, trimmer
 from corpus.sources.trimming import compile_patterns
-
-#: The keys of a step that decide where it applies, and not what it writes.
-_SELECTING = {"sources", "languages", "applies_to", "retries", "family"}
 
 
 class RecipeWriters:
@@ -24,6 +23,9 @@ class RecipeWriters:
         self.generators = [DraftWriter(step, recipe) for step in recipe.generators]
         self.rewriters = [make_rewriter(step, recipe) for step in recipe.rewriters]
         self.held_out = recipe.splits.hold_out.machines
+        self.conditions = StepConditions(recipe)
+        #: By source: the function that strips and masks its texts.
+        self.trimmers = {source.name: trimmer(source) for source in recipe.sources}
         #: By source: the gates, with that source's strip patterns.
         self.gates = {
             source.name: partial(check_reply, strip=compile_patterns(source.strip))
@@ -31,21 +33,23 @@ class RecipeWriters:
         }
         #: By step: every family that it would put in a row.
         self.families: dict[str, set[str]] = {}
-        #: By step: a hash of all that decides what it writes.
-        self.settings: dict[str, str] = {}
         for step in (*recipe.generators, *recipe.rewriters):
             self.families[step.name] = {model_family(name, recipe) for name in step.model_names}
-            self.settings[step.name] = self._settings(step)
         for rewriter in recipe.rewriters:
             self.families[rewriter.name].add(rewriter.family_name)
 
-    def _settings(self, step: Step) -> str:
-        prompt_files = [self.recipe.folder / name for name in step.prompts if name.endswith(".toml")]
-        return digest(
-            step.model_dump(exclude=_SELECTING, exclude_defaults=True),
-            [self.recipe.model(name).identity for name in step.model_names],
-            [file.read_bytes().hex() for file in prompt_files],
-        )
+    def families_today(self, stored: StoredJob) -> dict[str, str]:
+        """The families of a stored job's models, as far as today's recipe says them."""
+        families = {}
+        for column, weights in stored.family_models.items():
+            names = [model.name for model in self.recipe.models if model.model == weights]
+            today = {model_family(name, self.recipe) for name in names}
+            if not names and self.recipe.families:
+                listed = generator_family(weights, self.recipe)
+                today = {listed} & self.recipe.families.keys()
+            family = stored.lineage[column]
+            families[column] = family if family in today else min(today, default=family)
+        return families
 
     def may_work(self, step: Step, row: Row) -> bool:
         if step.sources and row["source"] not in step.sources:

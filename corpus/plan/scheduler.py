@@ -1,82 +1,32 @@
 """Advancing every job as far as the journal's replies allow, and queueing what is missing by model."""
 
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic_core import to_json
 
-from corpus.catalog.journal import Journal, Record
+from corpus.catalog.journal import Journal, Record, storable
 from corpus.errors import EngineError
 from corpus.generators.engines import Engine
-from corpus.generators.writers import AcceptedText, JobContext, Task
+from corpus.generators.writers import JobContext
+from corpus.plan.conditions import setup_of
 from corpus.plan.job_results import JobResults
 from corpus.plan.jobs import Job
-from corpus.plan.pilots import pilots_of
+from corpus.plan.model_queue import ModelQueue, Urgency
+from corpus.plan.pilots import Pilot, pilots_of
 from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.started_jobs import StartedJob
+from corpus.plan.stored_jobs import StoredJob, StoredJobs
+from corpus.progress import Progress
 from corpus.recipe import Generator
-from corpus.records import Reply, Request, Row, digest
+from corpus.records import Reply, Request, Row
 
 #: Rewrites start this many requests ahead, so that the last ones' retries still have company in the batch.
 _READY = 2048
-
-
-class Urgency(IntEnum):
-    """Long chains start first, so that short jobs are left to fill the batch while those end."""
-
-    PILOT = 0
-    DRAFT = 1
-    REWRITE = 2
-
-
-class ModelQueue:
-    """One model's work that no engine has been given yet.
-
-    Requests of one urgency leave as they came, so a job's stay together and find their prefix cached.
-    """
-
-    def __init__(self) -> None:
-        self._requests = defaultdict[Urgency, deque[Request]](deque)
-        #: Rewrites and their parents. A started one holds many times its text, so each starts only when needed.
-        self.unstarted = deque[tuple[Job, Row]]()
-
-    @property
-    def ready(self) -> int:
-        return sum(map(len, self._requests.values()))
-
-    def __len__(self) -> int:
-        return self.ready + len(self.unstarted)
-
-    def add(self, request: Request, urgency: Urgency) -> None:
-        self._requests[urgency].append(request)
-
-    def sort(self) -> None:
-        """Put prompts that begin alike side by side."""
-        for urgency, requests in self._requests.items():
-            self._requests[urgency] = deque(sorted(requests, key=lambda one: (one.examples, one.prompt)))
-        self.unstarted = deque(sorted(self.unstarted, key=lambda one: one[0].writer.step.name))
-
-    def take(self, count: int) -> list[Request]:
-        taken: list[Request] = []
-        for _, requests in sorted(self._requests.items()):
-            while requests and len(taken) < count:
-                taken.append(requests.popleft())
-        return taken
-
-
-@dataclass(slots=True)
-class StartedJob:
-    """A job whose writer has begun, and the requests that it waits for."""
-
-    job: Job
-    parent: Row
-    context: JobContext
-    task: Task[list[AcceptedText]]
-    #: None until the task has yielded its first.
-    requests: list[Request] | None = None
-    unanswered: int = 0
 
 
 @dataclass(slots=True)
@@ -89,28 +39,37 @@ class Scheduler:
     """Runs jobs on stored replies, and hands out the requests that have none."""
 
     def __init__(
-        self, jobs: Sequence[Job], writers: RecipeWriters, journal: Journal, frozen: Mapping[str, Row]
+        self,
+        jobs: Sequence[Job],
+        writers: RecipeWriters,
+        stored: StoredJobs,
+        journal: Journal,
+        progress: Progress,
     ) -> None:
-        self.results = JobResults(writers.recipe.text.min_words, frozen)
+        self.results = JobResults(writers, journal)
         self.jobs = [job for top in jobs for job in top.walk()]
-        self.planned = sum(job.writer.versions for job in self.jobs)
+        self.planned = sum(len(job.ids) for job in self.jobs)
         self._writers = writers
+        self._stored = stored
         self._journal = journal
+        self._progress = progress
         self._queues = defaultdict[str, ModelQueue](ModelQueue)
         self._pending: dict[str, PendingRequest] = {}
-        self._pilots = pilots_of(self.jobs, writers, journal)
-        self._setups = {
-            model.name: digest(model.engine, model.url, repr(model.options))
-            for model in writers.recipe.models
-        }
-        # A pilot's own jobs start last, so that stored replies release the others only when all are held.
-        self._start((job, job.root) for job in sorted(jobs, key=self._is_in_pilot))
+        #: Jobs that have ended since the journal was last told. It is told of many at a time.
+        self._ended: list[StoredJob] = []
+        self._pilots = pilots_of(self.jobs, journal)
+        self._setups = {model.name: setup_of(model) for model in writers.recipe.models}
+        self._start((job, job.root) for job in jobs)
         for queue in self._queues.values():
             queue.sort()
+        self._store_ended()
 
     def next_model(self) -> str | None:
         """A model with work, and if possible one that no other model with work can add to."""
-        busy = {name for name in list(self._queues) if self._prepare(name, 1)}
+        # Starting one model's jobs can end some at once, and so give another model work.
+        while idle := [name for name, queue in self._queues.items() if queue.unstarted and not queue.ready]:
+            self._prepare(idle[0], 1)
+        busy = {name for name, queue in self._queues.items() if queue.ready}
         upstream = self._writers.upstream()
 
         def priority(name: str) -> tuple[int, int, str]:
@@ -138,10 +97,11 @@ class Scheduler:
                 started.unanswered -= 1
                 if not started.unanswered:
                     self._start(self._advance(started))
+        self._store_ended()
 
     def unfinished(self) -> list[Job]:
         results = self.results
-        done = {*results.uses, *results.frozen, *(rejection["id"] for rejection in results.rejections)}
+        done = {*results.uses, *(rejection["id"] for rejection in results.rejections)}
         return [job for job in self.jobs if job.ids[-1] not in done]
 
     def sample_requests(self, count: int = 2) -> dict[str, list[Request]]:
@@ -166,13 +126,21 @@ class Scheduler:
         queue = self._queues[model]
         while queue.ready < count and queue.unstarted:
             self._run(*queue.unstarted.popleft())
+        self._store_ended()
         return queue.ready
+
+    def _store_ended(self) -> None:
+        self._stored.add(self._ended)
+        self._ended = []
 
     def _start(self, ready: Iterable[tuple[Job, Row]]) -> None:
         for job, parent in ready:
             pilot = self._pilots.get(job.key)
-            if pilot and pilot.holds(job):
+            if job.stored:
+                self._start(self._reuse(job, job.stored, parent))
+            elif pilot and pilot.holds(job):
                 pilot.held.append((job, parent))
+                self._start(self._released_by(pilot))
             elif self._can_wait(job):
                 self._queues[job.writer.step.model_names[0]].unstarted.append((job, parent))
             else:
@@ -180,34 +148,42 @@ class Scheduler:
 
     def _can_wait(self, job: Job) -> bool:
         """A rewrite that nothing stored can advance waits until its model has room."""
-        is_new = job.key not in self._journal.jobs and job.ids[-1] not in self.results.frozen
+        is_new = job.key not in self._journal.jobs
         return is_new and self._urgency(job) == Urgency.REWRITE and bool(job.writer.step.model_names)
 
-    def _run(self, job: Job, parent: Row) -> None:
+    def _begin(self, job: Job, parent: Row) -> StartedJob:
         context = JobContext(job.key, self._writers.gates[job.root["source"]])
         if pilot := self._pilots.get(job.key):
             context.lesson = pilot.lesson_for(job)
-        started = StartedJob(job, parent, context, job.writer.write(context, parent))
-        self._start(self._advance(started))
+        return StartedJob(job, parent, context, job.writer.write(context, parent))
+
+    def _run(self, job: Job, parent: Row) -> None:
+        self._start(self._advance(self._begin(job, parent)))
+
+    def _reuse(self, job: Job, stored: StoredJob, parent: Row) -> list[tuple[Job, Row]]:
+        """Take a job's rows from the journal. A pilot's own job is run on its replies too, for its sample."""
+        sample = None
+        if self._is_in_pilot(job) and self._pilots[job.key].lesson is None:
+            started = self._begin(job, parent)
+            with suppress(StopIteration):
+                while all(map(self._is_answered, started.advance(self._journal.replies))):
+                    pass
+            sample = started.context.pilot_sample
+        return self._finish(job, stored, parent, sample)
 
     def _advance(self, started: StartedJob) -> list[tuple[Job, Row]]:
         """Run a job until it needs a model or ends. Returns the jobs that can start because of it."""
         while not started.unanswered:
             try:
-                if started.requests is None:
-                    started.requests = next(started.task)
-                else:
-                    replies = [self._journal.replies[request.id] for request in started.requests]
-                    started.requests = started.task.send(replies)
+                requests = started.advance(self._journal.replies)
             except StopIteration as end:
-                return self._finish(started, end.value)
-            missing = [request for request in started.requests if not self._is_answered(request)]
-            if missing and started.job.ids[-1] in self.results.frozen:
-                return self._finish(started, [])
-            self._wait_for(missing, started)
+                stored = started.to_stored(end.value, self._writers)
+                self._ended.append(stored)
+                return self._finish(started.job, stored, started.parent, started.context.pilot_sample)
+            self._wait_for([request for request in requests if not self._is_answered(request)], started)
         if started.context.pilot_sample is None:
             return []
-        return self._report_to_pilot(started)
+        return self._report_to_pilot(started.job, started.context.pilot_sample)
 
     def _is_answered(self, request: Request) -> bool:
         return self._journal.reply(request.id, self._setups[request.model]) is not None
@@ -220,30 +196,43 @@ class Scheduler:
                 self._queues[request.model].add(request, self._urgency(started.job))
             self._pending[request.id].waiting.append(started)
 
-    def _finish(self, started: StartedJob, accepted: list[AcceptedText]) -> list[tuple[Job, Row]]:
-        row = self.results.add(started.job, started.parent, accepted, started.context.rejected)
-        children = [(child, row) for child in started.job.children] if row else []
-        return children + self._report_to_pilot(started)
+    def _finish(self, job: Job, stored: StoredJob, parent: Row, sample: Any) -> list[tuple[Job, Row]]:
+        row = self.results.add(job, stored, parent)
+        ready = self._report_to_pilot(job, sample)
+        for child in job.children:
+            if row:
+                ready.append((child, row))
+            else:
+                ready += [released for lost in child.walk() for released in self._report_to_pilot(lost, None)]
+        return ready
 
-    def _report_to_pilot(self, started: StartedJob) -> list[tuple[Job, Row]]:
-        if not self._is_in_pilot(started.job):
+    def _report_to_pilot(self, job: Job, sample: Any) -> list[tuple[Job, Row]]:
+        """Returns the jobs that were waiting for this last sample."""
+        if not self._is_in_pilot(job):
             return []
-        pilot = self._pilots[started.job.key]
-        pilot.samples[started.job.key] = started.context.pilot_sample
-        return pilot.release(self._journal)
+        pilot = self._pilots[job.key]
+        pilot.samples.setdefault(job.key, sample)
+        return self._released_by(pilot)
+
+    def _released_by(self, pilot: Pilot) -> list[tuple[Job, Row]]:
+        if not pilot.conclude(self._journal):
+            return []
+        if pilot.lesson and "says" in pilot.lesson:
+            self._progress.note(pilot.lesson["says"])
+        return list(pilot.held)
 
     def _record(self, reply: Reply, engine: Engine, seconds: float) -> Record:
         pending = self._pending[reply.request_id]
         request = pending.request
+        reply = storable(replace(reply, revision=reply.revision or engine.revision))
         job = pending.waiting[0].job
         return {
             "id": request.id,
             "job": job.key,
             "group_id": job.root["group_id"],
-            # A holdout's move to test lasts only as long as the holdout does.
-            "split": None if job.root["forced"] else job.root["split"],
+            "split": job.root["split"],
             "model": self._writers.recipe.model(request.model).model,
-            "revision": reply.revision or engine.revision,
+            "revision": reply.revision,
             "engine": engine.name,
             "setup": self._setups[request.model],
             "prompt": request.prompt,

@@ -96,6 +96,11 @@ class Recipe(Section):
     def source(self, name: str) -> Source:
         return next(source for source in self.sources if source.name == name)
 
+    @property
+    def excluded_sources(self) -> list[Source]:
+        """The entries of `exclude`, each as a source."""
+        return [Source(name=entry, path=entry) if isinstance(entry, str) else entry for entry in self.exclude]
+
     def word_limits(self, source: str) -> tuple[int, int]:
         """The fewest and the most words of a text of this source."""
         own = self.source(source)

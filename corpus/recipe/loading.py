@@ -1,15 +1,14 @@
 """Reading a TOML file into a pydantic model, with errors that name the key and the mend."""
 
-import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import webencodings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from corpus.errors import InputError
+from corpus.files import read_toml
 from corpus.recipe.document import Recipe
 
 RECIPE_FILE = "corpus.toml"
@@ -23,22 +22,6 @@ def load_recipe(path: str | Path = ".") -> Recipe:
     if not path.exists():
         raise InputError(f"There is no {path}. Run `corpus init`, or change to the folder that has one.")
     return validate(Recipe, read_toml(path) | {"folder": path.resolve().parent}, path.name)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path.name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path.name} is not valid TOML: {error}. Each line is a [table] or key = value; "
-            "true and false are in lower case; text goes in straight quotes, "
-            "and anything with a backslash in 'single' ones."
-        ) from error
 
 
 def validate(model: type[M], data: dict[str, Any], file: str) -> M:

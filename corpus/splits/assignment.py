@@ -1,6 +1,5 @@
 """Giving each cluster a split, so that every source and language gets its shares."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -30,11 +29,11 @@ def shares_of(source: str, recipe: Recipe) -> tuple[float, float, float, float]:
 
 
 def assign(
-    rows: pa.Table, keys: Integers, counted: Mask, bound: Integers, used: Mapping[str, str], recipe: Recipe
+    rows: pa.Table, keys: Integers, counted: Mask, bound: Integers, earlier: Integers, recipe: Recipe
 ) -> Integers:
     """The split of each row. `keys` numbers its cluster, and `counted` marks the rows that shares are of.
 
-    A cluster goes where `bound` puts one of its rows, else where `used` has most of its groups, else
+    A cluster goes where `bound` puts one of its rows, else where most of its rows were `earlier`, else
     where its strata lack most. Large clusters go first, so the small ones can even out what they leave.
     """
     names, clusters = np.unique(keys, return_inverse=True)
@@ -48,7 +47,7 @@ def assign(
     owners, cell_strata = np.divmod(cells, max(len(known), 1))
     weights = np.bincount(owners, sizes, len(names))
     order = np.lexsort((_shuffled(names, recipe.seed), -weights, fixed < 0))
-    chosen = np.where(fixed >= 0, fixed, _most_used(rows, clusters, len(names), used))
+    chosen = np.where(fixed >= 0, fixed, _commonest(earlier, clusters, len(names)))
     starts = np.searchsorted(owners, np.arange(len(names) + 1))
     _fill(chosen, order, starts, cell_strata, sizes, shares, np.bincount(cell_strata, sizes, len(known)))
     return chosen[clusters]
@@ -59,11 +58,9 @@ def _shuffled(keys: Integers, seed: int) -> Any:
     return (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
 
 
-def _most_used(rows: pa.Table, clusters: Integers, count: int, used: Mapping[str, str]) -> Integers:
-    places = positions(pa.chunked_array([list(used)], pa.string()), rows["group_id"])
-    splits = split_numbers(pa.chunked_array([list(used.values())], pa.string()))
+def _commonest(splits: Integers, clusters: Integers, count: int) -> Integers:
     votes = np.zeros((count, len(SPLITS)), np.int32)
-    np.add.at(votes, (clusters[places[places >= 0]], splits[places >= 0]), 1)
+    np.add.at(votes, (clusters[splits >= 0], splits[splits >= 0]), 1)
     return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
 
 
@@ -71,7 +68,7 @@ def _most_used(rows: pa.Table, clusters: Integers, count: int, used: Mapping[str
 def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares: Any, totals: Any) -> None:
     """Choose for each cluster that has no split yet.
 
-    A cluster with stored replies is counted at its turn and not beforehand. An interrupted build, which has
+    A cluster with an earlier split is counted at its turn and not beforehand. An interrupted build, which has
     tied some clusters to the splits that this gave them, therefore gets the same answer again.
     """
     counts = np.zeros(shares.shape)

@@ -15,11 +15,11 @@ from corpus.splits.similarity.union_find import root_of, unite, unite_all
 Edges = Integers
 
 
-def own_links(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
-    """The columns whose equal values tie rows together. An author is one only within a source."""
+def own_links(rows: pa.Table, author_scope: str = "source_family") -> dict[str, pa.ChunkedArray]:
+    """The columns whose equal values tie rows together. An author is one within a family of sources."""
     return {
         "group": rows["group_id"],
-        "author": pc.binary_join_element_wise(rows["source"], rows["author"], ":"),
+        "author": pc.binary_join_element_wise(rows[author_scope], rows["author"], ":"),
         "document": rows["document"],
     }
 
@@ -28,12 +28,14 @@ def link_rows(ids: pa.ChunkedArray, kind: str, values: pa.ChunkedArray) -> pa.Ta
     return pa.table([ids, pa.repeat(kind, len(ids)), values], schema=LINKS).drop_null()
 
 
-def link_edges(rows: pa.Table, links: pa.Table, active: Mask) -> Iterator[tuple[str, Edges]]:
+def link_edges(
+    rows: pa.Table, links: pa.Table, active: Mask, author_scope: str = "source_family"
+) -> Iterator[tuple[str, Edges]]:
     """For each kind of link, edges that connect the active rows that share a value."""
-    own = own_links(rows)
+    own = own_links(rows, author_scope)
     for kind in sorted({*own, *links["kind"].unique().to_pylist()}):
         extra = links.filter(pc.equal(links["kind"], kind))
-        holders = positions(extra["text_id"], rows["id"])
+        holders = positions(extra["text_id"], pc.if_else(pa.array(active), rows["id"], None))
         values = extra["value"].chunks
         if kind in own:
             holders = np.concatenate([holders, np.arange(len(rows))])
@@ -71,11 +73,12 @@ def leaders(labels: Integers, groups: Integers, keep: Mask) -> Integers:
 
 
 def bridges(
-    rows: pa.Table, links: pa.Table, edges: Edges, bound: Integers, frozen: Mask, among: Mask
+    rows: pa.Table, links: pa.Table, edges: Edges, bound: Integers, seniority: Integers, among: Mask
 ) -> Mask:
-    """The newcomers `among` the rows that, admitted in id order, would join rows bound to different splits.
+    """The rows `among` these that would join rows bound to different splits, when the most senior go first.
 
     `bound` is the split that a row has to be in, or -1. `edges` are the ties that are not by a shared value.
+    A row of negative seniority is a guard: it has no shared values, and is never refused.
     """
     neighbours = defaultdict[int, list[int]](list)
     for one, other in edges[:, among[edges[0]]].T.tolist():
@@ -83,7 +86,7 @@ def bridges(
         neighbours[other].append(one)
     # A shared value is a node of its own, after the rows, so that it ties whichever of its rows are admitted.
     values: dict[tuple[str, int], int] = {}
-    for kind, found in link_edges(rows, links, among):
+    for kind, found in link_edges(rows, links, among & (seniority >= 0)):
         for one, first in found.T.tolist():
             value = values.setdefault((kind, first), len(rows) + len(values))
             neighbours[one].append(value)
@@ -93,8 +96,10 @@ def bridges(
     admitted = parents >= len(rows)
     split_of_root = np.full(len(parents), -1)
     ids = rows["id"].to_pylist()
-    for row in sorted(np.flatnonzero(among).tolist(), key=lambda row: (not frozen[row], ids[row])):
+    for row in sorted(np.flatnonzero(among).tolist(), key=lambda row: (seniority[row], ids[row])):
         roots = {root_of(parents, node) for node in neighbours[row] if admitted[node]}
+        if seniority[row] < 0:
+            roots = {root for root in roots if split_of_root[root] == bound[row]}
         splits = {bound[row], *(split_of_root[root] for root in roots)} - {-1}
         if len(splits) > 1:
             continue

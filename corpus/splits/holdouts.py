@@ -29,8 +29,9 @@ def of_held_out_source(rows: pa.Table, hold_out: HoldOut) -> Mask:
 
 
 def of_held_out_machine(rows: pa.Table, parents: Integers, hold_out: HoldOut) -> Mask:
-    """The rows that a held-out model or rewriter had a part in, through any ancestor."""
+    """The rows that a held-out model, rewriter or prompt style had a part in, through any ancestor."""
     roles = [among(rows[role], hold_out.machines) for role in (*MODEL_ROLES, "rewriter_family")]
+    roles.append(among(rows["prompt_style"], hold_out.styles))
     return descend(np.any(roles, axis=0), parents)
 
 

@@ -10,9 +10,10 @@ from corpus.columns import Integers, Mask, positions
 from corpus.gates.sieve import Sieve
 from corpus.recipe import Similarity
 from corpus.splits import clusters
-from corpus.splits.assignment import split_numbers
+from corpus.splits.assignment import TEST, split_numbers
 from corpus.splits.clusters import Edges
 from corpus.splits.copies import copy_sets
+from corpus.splits.guards import Guards
 from corpus.splits.similarity import Boilerplate, Matches, find_pairs
 
 
@@ -21,48 +22,81 @@ def crossing(edges: Edges, splits: Integers) -> Edges:
 
 
 def leaks(
-    rows: pa.Table, links: pa.Table, settings: Similarity, known: Boilerplate
+    rows: pa.Table,
+    links: pa.Table,
+    settings: Similarity,
+    known: Boilerplate,
+    author_scope: str = "source_family",
 ) -> Iterator[tuple[str, Edges]]:
-    """Each kind of link, with the pairs of rows that it ties across splits."""
+    """Each kind of link, with the pairs of rows that it ties across splits.
+
+    Releases of format 1 knew an author only within a `source`, which is then the `author_scope`.
+    """
     splits = split_numbers(rows["split"])
-    for kind, edges in clusters.link_edges(rows, links, np.ones(len(rows), bool)):
+    for kind, edges in clusters.link_edges(rows, links, np.ones(len(rows), bool), author_scope):
         yield kind, crossing(edges, splits)
     for kind, column in (("cluster", "cluster_id"), ("copy", "text_sha256")):
         first = positions(rows[column], rows[column])
         yield kind, crossing(np.stack([np.arange(len(rows)), first])[:, first >= 0], splits)
-    pairs = find_pairs(rows["text"], settings, known).pairs
+    pairs = find_pairs(rows["text"], settings, known, groups=splits).pairs
     yield "near duplicate or excerpt", crossing(clusters.pair_edges(pairs), splits)
 
 
-def recheck(sieve: Sieve, new: Mask, settings: Similarity, known: Boilerplate) -> Matches:
-    """Reject the `new` rows that copy any row or match another split, and return the pairs that remain.
+def search(
+    sieve: Sieve, guards: Guards, splits: Integers, settings: Similarity, known: Boilerplate
+) -> Matches:
+    """The linked pairs among a build's rows and guards. `splits` is -1 for a row that can still move."""
+    return find_pairs(
+        sieve.rows["text"],
+        settings,
+        known,
+        keep=guards.searched(),
+        learn=True,
+        groups=clusters.numbers(sieve.rows["group_id"]),
+        frozen=guards.mask | (guards.twins >= 0),
+        splits=splits,
+    )
 
-    No group moves. Clusters that new rows link within one split become one.
+
+def recheck(sieve: Sieve, unchecked: Mask, settings: Similarity, known: Boilerplate) -> Matches:
+    """Reject the `unchecked` rows that copy any row or match another split, and return the pairs that remain.
+
+    No group moves. Clusters that these rows link within one split become one.
     """
     ids = sieve.rows["id"]
-    others = np.arange(len(new))
-    for first, *rest in copy_sets(sieve, ~new):
-        others[rest] = first
-    sieve.reject(new & (others != np.arange(len(new))), "duplicate", duplicate_of=ids.take(others))
+    guards = Guards(sieve)
     splits = split_numbers(sieve.rows["split"])
-    # Of two new rows the one with the larger id gives way, and any new row gives way to an old one.
-    weakness = np.where(new, clusters.numbers(ids), -1)
-    # A model's stock phrases are boilerplate too. A longer list links nothing that the shorter one did not.
-    matches = find_pairs(sieve.rows["text"], settings, known, keep=sieve.keep, learn=True)
+    # Of two rows the less senior gives way: a new one to a frozen one, and a frozen one to one nearer test.
+    was_frozen = guards.twin_splits == splits
+    seniority = np.where(unchecked, np.where(was_frozen, 1 + TEST - splits, 2 + TEST), 0)
+    order = np.lexsort((clusters.numbers(ids), seniority))
+    weakness = np.argsort(order)
+
+    themselves = np.arange(len(ids))
+    others = themselves.copy()
+    for first, *rest in copy_sets(sieve, seniority):
+        others[rest] = first
+    sieve.reject(unchecked & (others != themselves), "duplicate", duplicate_of=ids.take(others))
+    moved = unchecked & (guards.twins >= 0) & ~was_frozen
+    sieve.reject(moved, "leak", duplicate_of=ids.take(np.maximum(guards.twins, 0)))
     while True:
+        matches = search(sieve, guards, splits, settings, known)
+        known = matches.boilerplate
         edges = crossing(clusters.pair_edges(matches.pairs), splits)
         strong, weak = np.take_along_axis(edges, weakness[edges].argsort(axis=0), axis=0)
-        if not new[weak].any():
+        if not unchecked[weak].any():
             break
         others[weak] = strong
-        sieve.reject(new & np.isin(np.arange(len(new)), weak), "leak", duplicate_of=ids.take(others))
-        matches = find_pairs(sieve.rows["text"], settings, matches.boilerplate, keep=sieve.keep)
-    _join_clusters(sieve, matches.pairs)
+        sieve.reject(unchecked & np.isin(themselves, weak), "leak", duplicate_of=ids.take(others))
+    _join_clusters(sieve, clusters.pair_edges(matches.pairs), splits)
     return matches
 
 
-def _join_clusters(sieve: Sieve, pairs: pa.Table) -> None:
+def _join_clusters(sieve: Sieve, edges: Edges, splits: Integers) -> None:
     names = sieve.rows["cluster_id"]
-    same = np.stack([np.arange(len(names)), positions(names, names)])
-    labels = clusters.components(len(names), np.hstack([same, clusters.pair_edges(pairs)]))
-    sieve.update(cluster_id=pc.take(names, clusters.leaders(labels, clusters.numbers(names), sieve.keep)))
+    live = sieve.live
+    firsts = positions(names, pc.if_else(pa.array(live), names, None))
+    same_name = np.stack([np.flatnonzero(live), firsts[live]])
+    linked = edges[:, splits[edges[0]] == splits[edges[1]]]
+    labels = clusters.components(len(names), np.hstack([same_name, linked]))
+    sieve.update(cluster_id=pc.take(names, clusters.leaders(labels, clusters.numbers(names), live)))

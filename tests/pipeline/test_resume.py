@@ -23,7 +23,7 @@ def test_a_killed_build_resumes_to_the_same_rows(project):
     clean.build()
     fuse = project.folder / "fuse"
     project.source("news", 60).four_classes(capacity=8, fuse=str(fuse))
-    for calls in (10, 150):
+    for calls in (10, 60):
         fuse.touch()
         project.recipe["models"][0]["options"]["die_after"] = calls
         assert (
@@ -41,7 +41,8 @@ def test_a_killed_build_resumes_to_the_same_rows(project):
 def test_a_torn_last_line_costs_one_request(project):
     project.source("news", 10).four_classes().build()
     journal = project.folder / "catalog.journal"
-    journal.write_bytes(journal.read_bytes()[:-40])
+    whole = journal.read_bytes()
+    journal.write_bytes(whole[: whole.rindex(b'"reply":')])
     (project.folder / "catalog.duckdb").unlink()
     assert project.build().requests == 1
     assert project.build().requests == 0
@@ -117,7 +118,7 @@ def test_an_open_notebook_is_named_and_stops_no_generation(project, read_only):
 
 def test_analysts_see_progress_while_a_build_runs(project, monkeypatch):
     monkeypatch.setattr(live_catalog, "INTERVAL_SECONDS", 0.3)
-    building = Thread(target=project.source("news").four_classes(capacity=4, delay=0.04).build)
+    building = Thread(target=project.source("news").four_classes(capacity=2, delay=0.08).build)
     building.start()
     wait_for((project.folder / "catalog.duckdb").exists)
     query, seen = "SELECT count(*) FROM requests, progress WHERE state = 'running'", set()

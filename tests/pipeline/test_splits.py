@@ -204,9 +204,8 @@ def test_a_changed_source_is_followed_and_its_frozen_rows_still_guard_their_spli
         for name in split
         if name != vanished
     ]
-    project.source("news", rows).source(
-        "late", [{"id": "twin", "text": reword(prose(vanished), 0, 0.05)}]
-    ).build()
+    project.source("news", rows).source("late", [{"id": "twin", "text": reword(prose(vanished), 0, 0.05)}])
+    project.build(replace_paid=True)
     assert project.column(f"SELECT count(*) FROM texts WHERE source_id = '{vanished}'") == [0]
     assert project.sql(f"SELECT count(*), any_value(split) FROM texts WHERE source_id = '{changed}'") == [
         (4, "test")
