@@ -17,6 +17,7 @@ from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
 from corpus.columns import Mask, among, mask, to_table, with_columns
 from corpus.gates.sieve import Sieve
+from corpus.generators.partners import cut_partners
 from corpus.labels import total_edit_ratios
 from corpus.own_columns import declared
 from corpus.plan.job_results import JobResults
@@ -55,11 +56,12 @@ class SnapshotAssembler:
         held_out = of_held_out_machine(sieve.rows, sieve.parents, self.recipe.splits.hold_out)
         refuse_exposure(sieve.rows, sieve.live & held_out & ~among(sieve.rows["split"], ["test"]))
 
+        cut = _cut_alike(sieve) if generated.any() else generated
         pairs = self.placement.pairs
         boilerplate = self.placement.boilerplate
         if final and generated.any():
             self.exclusions.apply(sieve, generated)
-            matches = recheck(sieve, generated, self.recipe.similarity, boilerplate)
+            matches = recheck(sieve, generated | cut, self.recipe.similarity, boilerplate)
             pairs = matches.pairs
             boilerplate = matches.boilerplate
         edits = _align(sieve) if final else SPANS.empty_table()
@@ -88,6 +90,18 @@ class SnapshotAssembler:
             "boilerplate": boilerplate.to_json(),
             "text_rules": TEXT_RULES,
         }
+
+
+def _cut_alike(sieve: Sieve) -> Mask:
+    """Take the ending off the partners of the drafts that lost theirs. Returns the rows that changed."""
+    before = sieve.rows["text_sha256"]
+    today = cut_partners(sieve.rows.slice(sieve.guards), sieve.keep[sieve.guards :])
+    sieve.rows = pa.concat_tables([sieve.rows.slice(0, sieve.guards), today])
+    checksums = sieve.rows["text_sha256"]
+    changed = mask(pc.not_equal(before, checksums))
+    equals_parent = mask(pc.equal(checksums, checksums.take(np.maximum(sieve.parents, 0))))
+    sieve.reject(changed & (sieve.parents >= 0) & equals_parent, "unchanged")
+    return changed
 
 
 def _texts(sieve: Sieve) -> pa.Table:

@@ -7,6 +7,7 @@ from itertools import accumulate
 from corpus.columns import among
 from corpus.errors import InputError
 from corpus.gates.sieve import Sieve
+from corpus.generators.styles import known_styles
 from corpus.plan.recipe_writers import RecipeWriters
 from corpus.recipe import Recipe
 from corpus.schema import AI_ORIGIN
@@ -50,6 +51,7 @@ def check_families(sieve: Sieve, writers: RecipeWriters) -> None:
         imported(*MODEL_ROLES)
         | {model_family(model.name, writers.recipe) for model in writers.recipe.models},
     )
+    _check_known("styles", hold_out.styles, known_styles(writers.recipe))
     own = {family for step in writers.recipe.rewriters for family in writers.families[step.name]}
     _check_known("rewriters", hold_out.rewriters, imported("rewriter_family", "rewriter_model_family") | own)
 

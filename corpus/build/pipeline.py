@@ -112,7 +112,7 @@ def _confirm_replacing(
 
 def _preview(scheduler: Scheduler, assembler: SnapshotAssembler) -> Summary:
     samples = scheduler.sample_requests()
-    pending = estimate(scheduler.unfinished(), assembler.recipe, assembler.journal)
+    pending = estimate(scheduler.unfinished(), assembler.recipe, assembler.journal, planned=scheduler.jobs)
     snapshot = assembler.snapshot(scheduler.results, final=False)
     return summarise(snapshot, assembler.recipe, dry_run=True, made=[], pending=pending, samples=samples)
 

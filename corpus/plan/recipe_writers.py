@@ -12,7 +12,6 @@ from corpus.records import Row
 from corpus.rewriters import make_rewriter
 from corpus.schema import RAW_AI
 from corpus.sources import generator_family, model_family, trimmer
-from corpus.sources.trimming import compile_patterns
 
 
 class RecipeWriters:
@@ -26,11 +25,8 @@ class RecipeWriters:
         self.conditions = StepConditions(recipe)
         #: By source: the function that strips and masks its texts.
         self.trimmers = {source.name: trimmer(source) for source in recipe.sources}
-        #: By source: the gates, with that source's strip patterns.
-        self.gates = {
-            source.name: partial(check_reply, strip=compile_patterns(source.strip))
-            for source in recipe.sources
-        }
+        #: By source: the gates, which trim replies in the same way.
+        self.gates = {name: partial(check_reply, trim=trim) for name, trim in self.trimmers.items()}
         #: By step: every family that it would put in a row.
         self.families: dict[str, set[str]] = {}
         for step in (*recipe.generators, *recipe.rewriters):

@@ -218,7 +218,7 @@ class Scheduler:
         if not pilot.conclude(self._journal):
             return []
         if pilot.lesson and "says" in pilot.lesson:
-            self._progress.note(pilot.lesson["says"])
+            self._progress.note(f"{pilot.lesson['says']} (Language: {pilot.held[0][0].root['language']}.)")
         return list(pilot.held)
 
     def _record(self, reply: Reply, engine: Engine, seconds: float) -> Record:

@@ -84,7 +84,7 @@ def test_a_grown_project_goes_on_with_no_request_the_same_rows_and_the_same_verd
 
 def test_an_old_project_may_be_renamed_in_the_build_that_upgrades_it(grown):
     count = len(grown.splits())
-    grown.recipe["sources"][1]["name"] = grown.recipe["sources"][1]["name"] + "-renamed"
+    grown.recipe["sources"][-1]["name"] = "papers"
     grown.recipe["generators"][0]["name"] = "renamed"
     assert grown.build().requests == 0
     assert len(grown.splits()) == count and grown.violations() == []
