@@ -8,7 +8,7 @@ from corpus.catalog.journal import Journal
 from corpus.errors import EngineError
 from corpus.generators.engines import Engine, open_engine
 from corpus.generators.engines.budget import Budget
-from corpus.generators.engines.soundness import sound
+from corpus.generators.engines.soundness import as_name, sound
 from corpus.plan.scheduler import Scheduler
 from corpus.progress import Progress
 from corpus.recipe import Model, Recipe
@@ -23,6 +23,8 @@ def generate(scheduler: Scheduler, recipe: Recipe, journal: Journal, progress: P
             model = _pinned(recipe.model(name), recipe, journal)
             progress.stage(f"Loading {name}")
             with closing(open_engine(model, recipe, journal, budget, progress)) as engine:
+                engine.name = as_name(engine.name) or Engine.name
+                engine.revision = as_name(engine.revision)
                 chosen = ' (chosen by "auto")' if model.engine == "auto" else ""
                 progress.note(f"Model {name} ({model.model}) runs on {engine.name}{chosen}.")
                 progress.stage(f"Writing with {name}", scheduler.planned)

@@ -1,12 +1,17 @@
 """The local engines, on real small models. The vLLM test runs wherever vLLM is installed."""
 
+import json
+import shutil
+from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from corpus.errors import EngineError
+from corpus.generators.engines.chat_templates import count_reasoning, encode
 from corpus.generators.engines.opening import open_here
 from corpus.generators.engines.sampler import Sampler
 from corpus.recipe import Model, Sampling
@@ -105,6 +110,7 @@ def test_a_model_without_a_chat_template_is_told_its_kind(tmp_path):
     [
         ({"top_p": 0.75}, [0.625, 0.375, 0, 0]),
         ({"top_p": 1, "top_k": 3}, [0.526, 0.316, 0.158, 0]),
+        ({"top_p": 1, "min_p": 0.4}, [0.625, 0.375, 0, 0]),
         ({"top_p": 1}, [0.5, 0.3, 0.15, 0.05]),
     ],
 )
@@ -113,3 +119,110 @@ def test_the_sampler_draws_from_the_truncated_distribution(settings, expected):
     scores = torch.tensor([[0.5, 0.3, 0.15, 0.05]]).log().repeat(3000, 1)
     drawn = Sampler(prompts, [5] * 3000, {3})(None, scores).argmax(dim=1)
     assert np.bincount(drawn, minlength=4) / 3000 == pytest.approx(expected, abs=0.025)
+
+
+def test_a_row_is_drawn_by_its_own_settings_and_seed_whatever_is_beside_it():
+    scores = torch.randn(1, 50, generator=torch.Generator().manual_seed(0))
+    settings = [{}, {"temperature": 0, "presence_penalty": 99}, {"top_p": 0.3}, {"repetition_penalty": 9}] * 2
+    prompts = [(request(str(n), "", seed=n, **one), [1]) for n, one in enumerate(settings)]
+
+    def written(batch):
+        sampler = Sampler(batch, [6] * len(batch), {50})
+        for _ in range(6):
+            sampler(None, scores.repeat(len(batch), 1))
+        return sampler.written
+
+    together = written(prompts)
+    assert together == [written([prompt])[0] for prompt in prompts]
+    assert together[1] == scores[0].topk(6).indices.tolist()
+
+
+@pytest.fixture(scope="module")
+def marking_tokenizer():
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(CHAT)
+    marks = [
+        "<think>",
+        "</think>",
+        "[THINK]",
+        "[/THINK]",
+        "<|channel|>",
+        "<|message|>",
+        "<|end|>",
+        "<|start|>",
+    ]
+    tokenizer.add_special_tokens({"additional_special_tokens": marks})
+    return tokenizer
+
+
+@pytest.mark.parametrize(
+    ("prompt", "written", "answer"),
+    [
+        ("Hi", "The sea.", "The sea."),
+        ("Hi", "[THINK]Plan it.[/THINK]ทะเล", "ทะเล"),
+        ("Hi<think>\n", "Plan it.</think>The sea.", "The sea."),
+        ("Hi<think>\n", "Plan it, and", ""),
+        ("Hi<think></think>", "The sea.", "The sea."),
+        ("Hi", "<|channel|>analysis<|message|>Plan it, and", ""),
+        (
+            "Hi",
+            "<|channel|>analysis<|message|>Plan.<|end|><|start|>assistant<|channel|>final<|message|>The sea.",
+            "The sea.",
+        ),
+    ],
+)
+def test_reasoning_is_told_by_its_special_tokens(marking_tokenizer, prompt, written, answer):
+    tokens = marking_tokenizer.encode(written)
+    reasoning = count_reasoning(marking_tokenizer.encode(prompt), tokens, marking_tokenizer)
+    assert marking_tokenizer.decode(tokens[reasoning:], skip_special_tokens=True) == answer
+
+
+def test_a_template_without_a_system_role_gets_that_prompt_in_the_first_message(marking_tokenizer):
+    marking_tokenizer.chat_template = (
+        "{% for m in messages %}{{ raise_exception('No') if m.role == 'system' else m.content }}{% endfor %}"
+    )
+    asked = replace(request("r", "Write."), system="Be brief.")
+    tokens = encode(asked, Model(name="m", model=CHAT), marking_tokenizer)
+    assert marking_tokenizer.decode(tokens) == "Be brief.\n\nWrite."
+
+
+def test_a_local_model_that_reasons_gets_more_room_and_its_reasoning_is_no_text(tmp_path, marking_tokenizer):
+    import transformers
+
+    sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": 0, "eos_token_id": 0}
+    network = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(vocab_size=len(marking_tokenizer), **sizes)
+    )
+    network.save_pretrained(tmp_path / "thinker")
+    marking_tokenizer.chat_template = "{{ messages[0].content }}<think>"
+    marking_tokenizer.save_pretrained(tmp_path / "thinker")
+    settings = {"model": "thinker", "engine": "transformers", "options": {"max_reasoning_tokens": 10}}
+    reply = run(tmp_path, [request("r", "Write.", 3)], **settings)[1]["r"]
+    assert (reply.text, reply.finish_reason, reply.reasoning_tokens) == ("", "length", 13)
+
+
+def test_a_model_in_mistrals_own_format_runs_on_vllm(tmp_path):
+    if not find_spec("vllm"):
+        pytest.skip("vllm is not installed")
+    import mistral_common
+    from safetensors.torch import save_file
+
+    folder = tmp_path / "mistral"
+    folder.mkdir()
+    shutil.copy(Path(mistral_common.__file__).parent / "data/tekken_240911.json", folder / "tekken.json")
+    sizes = {"dim": 64, "head_dim": 64, "hidden_dim": 64, "n_layers": 1, "n_heads": 1, "n_kv_heads": 1}
+    sizes |= {"vocab_size": 131_072, "norm_eps": 1e-5, "rope_theta": 1e6, "max_position_embeddings": 256}
+    (folder / "params.json").write_text(json.dumps(sizes))
+    square = [f"attention.w{name}" for name in "qkvo"] + [f"feed_forward.w{name}" for name in "123"]
+    shapes = {f"layers.0.{name}": (64, 64) for name in square}
+    shapes |= dict.fromkeys(["layers.0.attention_norm", "layers.0.ffn_norm", "norm"], (64,))
+    shapes |= dict.fromkeys(["tok_embeddings", "output"], (131_072, 64))
+    weights = {f"{name}.weight": torch.randn(shape) / 8 for name, shape in shapes.items()}
+    save_file(weights, folder / "consolidated.safetensors")
+    asked = replace(request("r", "Hello.", 5), system="Be brief.")
+    _, replies = run(tmp_path, [asked], model="mistral", engine="vllm", options=ON_CPU)
+    # <s>, [INST] and [/INST] are one token each only if the prompt was not encoded a second time.
+    assert replies["r"].prompt_tokens <= 9
+    assert replies["r"].completion_tokens == 5
+    assert (tmp_path / "logs/vllm-m.log").stat().st_size

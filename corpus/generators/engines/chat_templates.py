@@ -65,4 +65,4 @@ def _render(messages: list[dict[str, str]], model: Model, tokenizer: Any) -> str
 
 def _is_mistral_format(tokenizer: Any) -> bool:
     # Both vLLM and transformers wrap mistral-common, under names that change between their versions.
-    return type(tokenizer).__name__.startswith("Mistral")
+    return "Mistral" in type(tokenizer).__name__
