@@ -16,7 +16,7 @@ class EarlyStop:
     def __init__(self, scheduler: Scheduler) -> None:
         self._results = scheduler.results
         self._jobs = {job.ids[0]: job for job in scheduler.unfinished() if job.writer.step.model_names}
-        self._working = {_place(row) for row in (*self._results.rows, *self._results.frozen.values())}
+        self._working = {_place(row) for row in self._results.rows}
         self._losses = defaultdict[tuple[str, str], list[Row]](list)
         self._rows = len(self._results.rows)
         self._rejections = len(self._results.rejections)

@@ -40,6 +40,12 @@ def build(
             "--dry-run", help="Print the plan, its price and some prompts. Call no model, write nothing."
         ),
     ] = False,
+    replace_paid: Annotated[
+        bool, typer.Option("--replace-paid", help="Go on although paid rows would be replaced.")
+    ] = False,
+    forget_release: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Go on without a release that is lost for good.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Build the corpus of corpus.toml, or resume or grow it."""
@@ -47,7 +53,12 @@ def build(
 
     try:
         with progress_bars() as progress:
-            summary = run(dry_run=dry_run, progress=progress)
+            summary = run(
+                dry_run=dry_run,
+                replace_paid=replace_paid,
+                forget_releases=forget_release or (),
+                progress=progress,
+            )
     except KeyboardInterrupt:
         note(f"Stopped. {_RESUME}")
         raise

@@ -14,7 +14,6 @@ from corpus.catalog.journal import Journal
 from corpus.generators.engines.prices import BATCH_SHARE, price_of
 from corpus.plan.jobs import Job
 from corpus.recipe import Model, Recipe
-from corpus.records import Reply
 
 #: The finished jobs that a step needs to be judged by its own. Until then, its model's other steps stand in.
 _ENOUGH_JOBS = 4
@@ -122,10 +121,10 @@ def _stored_work(job: Job, models: list[str], recipe: Recipe, journal: Journal) 
     """Each stored reply of a job, and which of the job's models gave it."""
     names = {recipe.model(name).model: name for name in models}
     for request_id in journal.jobs.get(job.key, ()) if models else ():
-        reply: Reply = journal.replies[request_id]
+        reply = journal.replies[request_id]
         answer_tokens = reply.completion_tokens - reply.reasoning_tokens
         work = Work(0, 1, reply.prompt_tokens, answer_tokens, reply.reasoning_tokens)
-        yield names.get(getattr(reply, "model", ""), models[-1]), work
+        yield names.get(reply.model or "", models[-1]), work
 
 
 def _can_teach(past: Tally, key: tuple[str | None, str]) -> bool:
@@ -162,9 +161,9 @@ def _costs(work: Work, model: Model, journal: Journal) -> dict[str, Any]:
 
 def _speed(model: Model, journal: Journal) -> float:
     """Completion tokens a second."""
-    use = getattr(journal, "use", {}).get(model.model)
+    use = journal.use.get(model.model)
     if use and use.seconds and use.completion_tokens:
-        return float(use.completion_tokens / use.seconds)
+        return use.completion_tokens / use.seconds
     if model.url:
         return _SERVICE_SPEED * model.concurrency
     if model.engine == "vllm" or (model.engine == "auto" and find_spec("vllm")):

@@ -25,7 +25,7 @@ class Budget:
         earlier = journal.notes.get(_NOTE) or {}
         #: Paid, or possibly paid, for no stored reply.
         self._unstored: float = earlier.get("unstored", 0.0) + earlier.get("in_flight", 0.0)
-        self._stored = sum(reply.dollars or 0 for reply in journal.replies.values())
+        self._stored = sum(use.dollars for use in journal.use.values())
         #: Held for batches, which outlive a build and have notes of their own.
         self._in_batches: dict[str, float] = dict(earlier.get("batches", {}))
         self._in_flight = 0.0
