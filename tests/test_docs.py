@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from project import ENGINE
+from standin import prose
 
 import corpus
 from corpus.build import build
@@ -21,7 +23,7 @@ def blocks(page, kind):
 
 @pytest.fixture
 def frozen(project):
-    project.source("news", 30, license="MIT").four_classes().build()
+    project.source("news", 30, license="MIT").four_classes(refuse="topic [12]$").build()
     project.freeze()
     return project
 
@@ -62,15 +64,31 @@ def test_the_recipe_and_its_extensions_work(project):
     (project.folder / "prompts.toml").write_text(
         *blocks("docs/recipe.md", "toml prompts.toml"), encoding="utf-8"
     )
-    model = "from standin import answer\ncall_my_model = lambda chat, cap: answer(chat[-1]['content'], cap)\n"
-    (project.folder / "mine.py").write_text(model + blocks("docs/recipe.md", "python mine.py")[0])
+    (project.folder / "mine.py").write_text(*blocks("docs/recipe.md", "python mine.py"))
     project.recipe = tomllib.loads(recipe)
     project.recipe["sources"][0]["domain"] = "news"
-    project.recipe["models"][0]["engine"] = "mine.py:Mine"
+    project.recipe["models"][0]["engine"] = ENGINE
     project.recipe["generators"][0]["prompts"] = ["prompts.toml"]
     project.rewriter("mine.py:drop_commas", name="commas", options={"share": 0.8}).build()
     assert project.column("SELECT count(*) FROM requests WHERE prompt LIKE 'Write a wire report%'")[0] >= 17
     assert project.violations() == []
+
+
+def test_the_fragments_on_prompts_work(project):
+    rows = [{"text": prose(n), "topic": "t", "grade": 8, "assignment": f"Task {n}"} for n in range(20)]
+    project.source("essays", rows, keep=["grade", "assignment"]).model("qwen")
+    for page in ("docs/recipe.md", "docs/generation.md"):
+        project.recipe |= tomllib.loads(*blocks(page, "toml fragment"))
+    project.build()
+    assert project.column("SELECT DISTINCT prompt[:19] FROM requests") == ["You are in grade 8."]
+
+
+def test_the_table_of_styles_is_that_of_the_prompts():
+    bank = tomllib.loads((ROOT / "corpus/generators/styles.toml").read_text(encoding="utf-8"))
+    page = (ROOT / "docs/generation.md").read_text(encoding="utf-8")
+    assert re.findall(r"^\| `(\w+)` \| (\d) \|", page, re.M) == [
+        (name, str(bank[name]["weight"])) for name in bank
+    ]
 
 
 @pytest.mark.parametrize("template", ["starter", "h100", "api"])
@@ -78,8 +96,6 @@ def test_each_template_is_a_valid_recipe(project, cli, template):
     from corpus.plan.recipe_writers import RecipeWriters
 
     assert cli("init", "--template", template)[0] == 0
-    with (project.folder / "corpus.toml").open("a") as recipe:
-        recipe.write(*blocks("docs/generation.md", "toml not-run"))
     assert RecipeWriters(load_recipe()).held_out
     assert cli("init")[0] == 2
 
