@@ -48,7 +48,7 @@ def pairs(data, name, provenance):
 
 
 def replay(arguments):
-    """A text is unharmed if the gates accept it with all of its words. No band of length applies."""
+    """An accepted text is intact if it keeps all of its words, and otherwise trimmed. No band of length applies."""
     for name, provenance in REPLAYED.items():
         outcomes = Counter()
         for row, original in pairs(arguments.data, name, provenance):
@@ -61,7 +61,7 @@ def replay(arguments):
                 )
             text, fault, words = check_reply(Reply("", row["text"]), required)
             arrived = word_list(canonical(row["text"]))
-            outcome = fault.reason if fault else "unharmed" if words == arrived else "trimmed"
+            outcome = fault.reason if fault else "intact" if words == arrived else "trimmed"
             outcomes[outcome] += 1
             if arguments.show and fault:
                 print(f"{row['id']} {fault.reason} ({fault.detail}): {text[:150]} ... {text[-80:]}")
@@ -70,7 +70,8 @@ def replay(arguments):
                 lost = [" ".join(arrived[start:end]) for kind, start, end, *_ in changes if kind != "equal"]
                 print(f"{row['id']} trimmed: {' | '.join(lost)[:200]}")
         total = outcomes.total()
-        print(f"{name}: {outcomes.pop('unharmed') / total:.1%} of {total} unharmed; {dict(outcomes)}")
+        accepted = outcomes["intact"] + outcomes["trimmed"]
+        print(f"{name}: {accepted / total:.1%} of {total} accepted; {dict(outcomes.most_common())}")
 
 
 def briefs(arguments):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from corpus.files import read_toml
 from corpus.gates.faults import lower_words, runs
 from corpus.generators.writers import Fault
-from corpus.recipe.loading import read_toml
 
 _STEM = 5
 #: A draft is off its brief if it has less than this share of the brief's terms,

@@ -1,10 +1,8 @@
 """Judging a reply against what was asked for. What came back is measured; the instruction is not trusted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
-
-import regex
 
 from corpus.gates.cleaning import clean
 from corpus.gates.faults import fault_of, lower_words, runs
@@ -53,12 +51,7 @@ _LATIN_LEEWAY = 0.3
 _LANGUAGE_WORDS = 25
 
 
-def check_reply(
-    reply: Reply,
-    required: ReplyRequirements,
-    trim: Callable[[str], str] = str,
-    strip: Sequence[regex.Pattern[str]] = (),
-) -> CheckedReply:
+def check_reply(reply: Reply, required: ReplyRequirements, trim: Callable[[str], str] = str) -> CheckedReply:
     """The reply's text and its fault. `trim` is its source's trimmer, which applies to the whole group."""
     capped = reply.finish_reason == "length"
     needs_no_ending = required.excerpt is not None and lacks_end(required.excerpt.cut)
@@ -66,8 +59,6 @@ def check_reply(
         reason = _BAD_FINISHES.get(reply.finish_reason, "engine_error")
         return CheckedReply("", Fault(reason, f"finish_reason {reply.finish_reason}"))
     text = clean(reply.text, required.original if required.kind == "edit" else "")
-    for pattern in strip:
-        text = pattern.sub("", text)
     text = canonical(trim(text))
     if required.opening:
         text = without_repeats_of(required.opening, text)

@@ -22,6 +22,7 @@ from corpus.generators.steering import (
 from corpus.generators.styles import DraftPrompts
 from corpus.generators.writers import (
     FINAL_FINISHES,
+    PILOT_SIZE,
     AcceptedText,
     CheckedReply,
     JobContext,
@@ -40,6 +41,7 @@ from corpus.sources import model_family
 from corpus.thai import cut, equivalent_words
 
 _OPENING_WORDS = 30
+_LARGEST_PILOT = 128
 #: How much more to ask for, for each end that a passage's draft will lose.
 _SURPLUS_AN_END = 0.3
 #: How much more to ask of a model whose drafts are cut, so that few fall short.
@@ -95,6 +97,10 @@ class DraftWriter(Writer):
             brief = brief_workload(parent, topic_writer)
             return [brief, Workload(self.model.name, 1, FRAME_TOKENS + brief.completion_tokens, tokens)]
         return [Workload(self.model.name, 1, FRAME_TOKENS + expected_tokens(parent["topic"] or ""), tokens)]
+
+    def pilot_size(self, jobs: int) -> int:
+        """A pilot's error is in every later draft, and a large corpus would show even a small one."""
+        return min(max(PILOT_SIZE, jobs // 10), _LARGEST_PILOT)
 
     def learn(self, samples: Sequence[LengthSample]) -> Lesson:
         steering = steer(samples)

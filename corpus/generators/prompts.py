@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
+from corpus.files import read_toml
 from corpus.recipe import Recipe, Step
-from corpus.recipe.loading import read_toml
 from corpus.records import Row
 from corpus.sources import own_names
 

@@ -6,7 +6,7 @@ others, and the journal keeps it, so no later change to the sources alters a sto
 
 from collections.abc import Sequence
 from math import exp, log
-from statistics import fmean, median, quantiles
+from statistics import fmean, linear_regression, median, quantiles, stdev
 from typing import NamedTuple
 
 #: A draft's length in characters, over its original's.
@@ -19,8 +19,10 @@ TOKENS_PER_BYTE = 0.28
 #: A model writes whole drafts if this share of its pilot's would have been in the band, once steered.
 _ABLE_SHARE = 0.7
 _LEAST_SAMPLES = 4
-#: How firmly the fit expects a reply to grow in step with the length asked for.
-_SLOPE_PRIOR = 0.5
+#: A slope under 1 is believed when it is this many standard errors away, since a false one spreads the lengths.
+_SLOPE_ERRORS = 3
+#: A few replies can agree by chance more closely than this, which no model's lengths do.
+_LEAST_SPREAD = 0.1
 
 
 class LengthSample(NamedTuple):
@@ -63,9 +65,7 @@ def steer(samples: Sequence[LengthSample]) -> LengthSteering | None:
     given = [log(sample.chars) for sample in useful]
     centre = fmean(asked)
     offsets = [length - centre for length in asked]
-    covariance = sum(offset * length for offset, length in zip(offsets, given, strict=True))
-    slope = (covariance + _SLOPE_PRIOR) / (sum(offset**2 for offset in offsets) + _SLOPE_PRIOR)
-    slope = min(max(slope, 0.5), 1.0)
+    slope = _slope(offsets, given)
     levels = [length - slope * offset for offset, length in zip(offsets, given, strict=True)]
     middle = median(levels)
     # A stray reply would move a mean, and a median alone is too rough for so few.
@@ -83,6 +83,17 @@ def steer(samples: Sequence[LengthSample]) -> LengthSteering | None:
         tokens_per_byte=round(quantiles(densities, n=5, method="inclusive")[3], 3) or TOKENS_PER_BYTE,
         whole=in_band >= _ABLE_SHARE * len(useful),
     )
+
+
+def _slope(offsets: list[float], given: list[float]) -> float:
+    """How the lengths given grow with those asked for. Both are logarithms, and `offsets` have a mean of 0."""
+    reach = sum(offset**2 for offset in offsets)
+    if reach < 1e-6:
+        return 1
+    slope, level = linear_regression(offsets, given)
+    misses = [length - level - slope * offset for offset, length in zip(offsets, given, strict=True)]
+    error = max(stdev(misses), _LEAST_SPREAD) / reach**0.5
+    return max(slope, 0.5) if 1 - slope > _SLOPE_ERRORS * error else 1
 
 
 def expected_tokens(text: str) -> float:

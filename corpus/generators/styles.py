@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from corpus.errors import InputError
+from corpus.files import read_toml
 from corpus.generators.prompts import (
     OwnPrompts,
     Prompt,
@@ -18,7 +19,6 @@ from corpus.generators.prompts import (
     style_of,
 )
 from corpus.recipe import Generator, Recipe
-from corpus.recipe.loading import read_toml
 from corpus.records import Row
 
 #: The share of the drafts in `test` that the held-out styles get together.

@@ -23,6 +23,7 @@ T = TypeVar("T")
 Task = Generator[list[Request], list[Reply], T]
 #: What a writer learnt from its pilot jobs. The journal keeps it, so it holds only what JSON can.
 Lesson = dict[str, Any]
+PILOT_SIZE = 16
 #: The finish reasons that asking again would only bring back.
 FINAL_FINISHES = ("prompt_too_long", "content_filter", "refused")
 
@@ -141,6 +142,10 @@ class Writer(Protocol):
     def write(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
         """The new texts. If there are too few, the last entry of `context.rejected` says why."""
         ...
+
+    def pilot_size(self, jobs: int) -> int:
+        """How many of its `jobs` in one language make up the pilot."""
+        return PILOT_SIZE
 
     def learn(self, samples: Sequence[Any]) -> Lesson:
         """What the later jobs should know, from the `pilot_sample` of each pilot job that set one."""

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
+from corpus.files import read_toml
 from corpus.recipe.generation import Strength
-from corpus.recipe.loading import read_toml
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ from corpus.records import Reply, Row
 from corpus.rewriters.methods import Method
 from corpus.thai import canonical, count_words, sentences, word_list
 
+#: Some tokenizers take a token or more for each Thai letter.
+_THAI_ROOM = 1.5
+
 
 @dataclass(frozen=True)
 class EditStage:
@@ -116,6 +119,8 @@ class ModelEditor:
     def _cap(self, piece: str, pivot: str | None) -> float:
         """Enough tokens for the longest reply that could pass, and for a preamble to a whole text."""
         tokens = len(piece.encode()) * TOKENS_PER_BYTE * self.method.length[1] * (3 if pivot else 1)
+        if self._language != "en":
+            tokens *= _THAI_ROOM
         return tokens + (40 if self._whole else 12)
 
 

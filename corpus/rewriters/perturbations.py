@@ -8,7 +8,7 @@ from random import Random
 
 import regex
 
-from corpus.recipe.loading import read_toml
+from corpus.files import read_toml
 from corpus.schema import PERTURBATIONS
 from corpus.thai import sentences, words
 

@@ -52,6 +52,14 @@ def test_steering_learns_that_a_model_draws_lengths_towards_its_own():
     assert steer([]) is None
 
 
+def test_steering_seldom_finds_a_slope_in_chance():
+    def pilot(random):
+        asks = [random.randrange(150, 450) for _ in range(16)]
+        return [LengthSample(asked, 6 * asked * random.gauss(1, 0.15), 1000, 250, False) for asked in asks]
+
+    assert sum(steer(pilot(Random(seed))).slope < 1 for seed in range(200)) <= 4
+
+
 def test_a_model_that_keeps_to_no_length_has_its_drafts_cut_and_marked(varied):
     varied.model("alpha", spread=0.8).generator("alpha").build()
     rows = varied.sql(f"SELECT cut, text, raw_text {DRAFTS}")
