@@ -1,6 +1,6 @@
-"""From raw text to clusters: this project against datasketch and rensa, on the same cores.
+"""From raw text to clusters: this project against datasketch, rensa and datatrove, on the same cores.
 
-    python benchmarks/dedup.py DATA [--language th] [--same-shingles]
+    python benchmarks/dedup.py DATA [--language th] [--same-shingles] [--datatrove PYTHON]
 
 DATA holds <language>/human/*.jsonl.gz. The peers sketch in one process a core, by their batch calls, with 128
 permutations and LSH at 0.8, and verify nothing. In English they shingle by five words, which is their usual
@@ -8,6 +8,8 @@ set-up and a sixth of the shingles that this project compares. --same-shingles g
 letters instead; Thai, having no spaces, always does.
 
 The first table times warm calls on texts in memory. The second times new processes that start from the files.
+With --datatrove, it includes datatrove's whole MinHash pipeline, run by the Python of the environment that
+datatrove_minhash.py describes.
 """
 
 import argparse
@@ -27,7 +29,9 @@ from pathlib import Path
 import numpy as np
 
 CORES = len(os.sched_getaffinity(0))
-PERMUTATIONS, THRESHOLD, RENSA_BANDS = 128, 0.8, 8
+PERMUTATIONS = 128
+THRESHOLD = 0.8
+RENSA_BANDS = 8
 NOT_A_LETTER = re.compile(r"[^\w\u0e01-\u0e4e]+")
 
 
@@ -81,7 +85,8 @@ def datasketch_sketches(shingles, texts):
 def with_datasketch(texts, shingles):
     from datasketch import MinHashLSH
 
-    index, pairs = MinHashLSH(THRESHOLD, PERMUTATIONS), []
+    index = MinHashLSH(THRESHOLD, PERMUTATIONS)
+    pairs = []
     for row, sketch in enumerate(on_all_cores(partial(datasketch_sketches, shingles), texts)):
         pairs += [(row, other) for other in index.query(sketch)]
         index.insert(row, sketch, check_duplication=False)
@@ -126,7 +131,8 @@ def compare(title, arms, repeats):
     runs = {name: [] for name in arms}
     for _ in range(repeats):
         for name, arm in arms.items():
-            wall, cpu = time.perf_counter(), cpu_seconds()
+            wall = time.perf_counter()
+            cpu = cpu_seconds()
             clusters = arm()
             runs[name].append((time.perf_counter() - wall, cpu_seconds() - cpu, clusters or 0))
     medians = {name: np.median(figures, axis=0) for name, figures in runs.items()}
@@ -147,6 +153,12 @@ def build(files):
         run(sys.executable, "-m", "corpus.cli", "build", cwd=folder)
 
 
+def with_datatrove(python, files, language):
+    script = Path(__file__).with_name("datatrove_minhash.py")
+    with tempfile.TemporaryDirectory() as folder:
+        run(python, script, files[0].parent, folder, "--language", language)
+
+
 def run(*command, cwd=None):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
@@ -160,6 +172,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--language", choices=["en", "th"], default="en")
     parser.add_argument("--same-shingles", action="store_true")
+    parser.add_argument("--datatrove", metavar="PYTHON", help="the Python of an environment with datatrove")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=["calls", "processes"], help="print one of the two tables")
     parser.add_argument("--datasketch-once", action="store_true", help=argparse.SUPPRESS)
@@ -192,6 +205,10 @@ def main():
             "corpus build, all stages": partial(build, files),
             "datasketch, clusters only": partial(run, sys.executable, *sys.argv, "--datasketch-once"),
         }
+        if options.datatrove:
+            arms["datatrove, all stages"] = partial(
+                with_datatrove, options.datatrove, files, options.language
+            )
         compare("new process", arms, options.repeats)
 
 

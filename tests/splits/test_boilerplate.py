@@ -165,9 +165,9 @@ def test_verifying_any_subset_finds_nothing_that_the_build_left_apart(mixture):
 
 def test_splits_as_groups_still_show_a_crowd_that_crosses_them(writer):
     original = writer.text(100)
-    texts = [writer.changed(original, 0.05) for _ in range(300)]
-    for stray in range(0, 300, 60):
-        splits = np.arange(300) == stray
+    texts = [writer.changed(original, 0.05) for _ in range(500)]
+    for stray in range(0, 500, 100):
+        splits = np.arange(500) == stray
         assert any(stray in pair for pair in linked(texts, groups=splits.astype(np.int64)))
 
 

@@ -25,11 +25,11 @@ import pyarrow as pa
 
 from corpus.recipe.document import Similarity
 from corpus.splits.similarity.boilerplate import Boilerplate
-from corpus.splits.similarity.crowds import tie_crowds
+from corpus.splits.similarity.crowds import connected_crowds, tie_crowds
 from corpus.splits.similarity.guards import guard_links, spare_frozen
 from corpus.splits.similarity.holders import listed_share
 from corpus.splits.similarity.index import post
-from corpus.splits.similarity.learning import learn_passages
+from corpus.splits.similarity.learning import Crowd, learn_passages
 from corpus.splits.similarity.paraphrases import find_paraphrases
 from corpus.splits.similarity.search import find_links
 from corpus.splits.similarity.shingles import locate
@@ -88,18 +88,19 @@ def find_pairs(
         is_frozen = np.isin(sketches.digests, sketches.digests[frozen[by_rank]])
     postings = post(sketches, ranks)
     boilerplate = boilerplate or Boilerplate()
-    crowds: list[Array] = []
+    crowds: list[Crowd] = []
     if learn:
         new, crowds = learn_passages(sketches, postings, leaders, boilerplate, settings.boilerplate_texts)
         boilerplate |= spare_frozen(sketches, is_frozen, leaders, boilerplate, new)
     ignored = boilerplate.hashes(settings.shingle)
     fixed = np.full(len(rows), -1) if splits is None else splits[by_rank]
     ties = tie_crowds(sketches, postings, crowds, ignored, _spread(fixed, leaders))
+    crowd = np.concatenate((ties[:, 1], connected_crowds(sketches, postings, leaders, ignored)))
     connected = np.concatenate((ties[:, :2], np.column_stack((leaders, ranks))))
     links = [
         _same_key(sketches, ranks, ranks),
         ties,
-        find_links(sketches, postings, ignored, ranks, connected=connected, crowd=ties[:, 1]),
+        find_links(sketches, postings, ignored, ranks, connected=connected, crowd=crowd),
         guard_links(sketches, is_frozen, leaders, ignored),
     ]
     return Matches(_pairs(sketches, rows, np.concatenate(links), [(ranks, ranks)], settings), boilerplate)

@@ -4,43 +4,51 @@ Loose copies of one text lie on both sides of the threshold, so proving which of
 every pair. They belong in one split anyway.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from corpus.splits.similarity.index import Postings
-from corpus.splits.similarity.learning import longest_run, read_witnesses, shared_by, with_probes_in
-from corpus.splits.similarity.shingles import distinct, held, set_of
+from corpus.splits.similarity.learning import Crowd, with_probes_in
+from corpus.splits.similarity.search import NO_LINKS
+from corpus.splits.similarity.shingles import held, set_of
 from corpus.splits.similarity.sketches import Sketches
+from corpus.splits.similarity.witnesses import count_distinct, find_coverage
 from corpus.thai.points import Array
 
 #: A crowd is large when this many groups have one probe of it.
 _LARGE = 100
-#: Texts read to piece a crowd's original together.
-_WITNESSES = 64
+#: A list of postings that is slow to scan for each of its texts.
+_LONG_LIST = 256
 
 
 def tie_crowds(
-    sketches: Sketches, postings: Postings, crowds: list[Array], ignored: Array, splits: Array
+    sketches: Sketches, postings: Postings, crowds: list[Crowd], ignored: Array, splits: Array
 ) -> Array:
     """Links, as `find_links` gives them, from the members of each large crowd to its most typical one.
 
     `splits` holds each rank's split, or -1 where it is still free. No tie joins two splits.
     """
-    ties: list[tuple[int, ...]] = []
-    is_tied = np.zeros(len(splits), np.bool_)
-    for known_members in crowds:
-        if len(known_members) < _LARGE or is_tied[known_members].mean() > 0.9:
+    ties = [NO_LINKS]
+    for crowd in crowds:
+        if len(crowd.holders) < _LARGE:
             continue
-        original = shared_by(read_witnesses(sketches, known_members, _WITNESSES).values(), 3)
-        members = _members(sketches, postings, original, ignored)
-        is_tied[members] = True
+        members = _members(sketches, postings, crowd.original, ignored)
         sides = splits[members]
         if (sides >= 0).any():
             sides[sides < 0] = np.bincount(sides[sides >= 0]).argmax()
         for side in np.unique(sides):
-            ties += _to_first(sketches, members[sides == side])
-    return np.array(ties, np.int64).reshape(-1, 5)
+            ties.append(_to_first(sketches, members[sides == side]))
+    return np.concatenate(ties)
+
+
+def connected_crowds(sketches: Sketches, postings: Postings, groups: Array, ignored: Array) -> Array:
+    """The ranks of large crowds that lie in one of `groups`, so that their members need no pairs."""
+    probes = []
+    for start, end in postings.lists(_LONG_LIST).tolist():
+        holders = groups[postings.entries[start:end] & postings.rank_mask]
+        if np.mean(holders == np.median(holders)) > 0.95:
+            probes.append(postings.entries[start] & ~postings.rank_mask)
+    telling = np.setdiff1d(np.array(probes, np.int64), ignored & ~postings.rank_mask)
+    return with_probes_in(postings, telling, sketches.rule.hits)
 
 
 def _members(sketches: Sketches, postings: Postings, original: Array, ignored: Array) -> Array:
@@ -50,22 +58,16 @@ def _members(sketches: Sketches, postings: Postings, original: Array, ignored: A
     holds of the original beyond boilerplate.
     """
     telling = original[~held(set_of(ignored), original)]
-    telling_set = set_of(telling)
-    original_set = set_of(original)
-    kept = {}
-    for rank in with_probes_in(postings, telling, sketches.rule.own_hits).tolist():
-        hashes = sketches.texts.hashes(rank)
-        count = int(held(telling_set, hashes).sum())
-        start, end = longest_run(~held(original_set, hashes))
-        if end - start < min(len(hashes) / 2, 2 * count):
-            kept[rank] = count
-    return np.array(sorted(kept, key=lambda rank: -kept[rank]), np.int64)
+    ranks = with_probes_in(postings, telling, sketches.rule.own_hits)
+    texts = sketches.texts.take(ranks)
+    whole = find_coverage(texts, set_of(original))
+    kept = whole.covered if len(telling) == len(original) else find_coverage(texts, set_of(telling)).covered
+    is_copy = whole.gap_ends - whole.gap_starts < np.minimum(whole.lengths / 2, 2 * kept)
+    return np.asarray(ranks[is_copy][np.argsort(-kept[is_copy], kind="stable")])
 
 
-def _to_first(sketches: Sketches, ranks: Array) -> Iterator[tuple[int, ...]]:
-    first, *others = ranks.tolist()
-    hashes = distinct(sketches.texts.hashes(first))
-    members = set_of(hashes)
-    for rank in others:
-        own = distinct(sketches.texts.hashes(rank))
-        yield first, rank, len(hashes), len(own), int(held(members, own).sum())
+def _to_first(sketches: Sketches, ranks: Array) -> Array:
+    """Links from the first of these ranks to each of the others."""
+    counts = count_distinct(sketches.texts.take(ranks), set_of(sketches.texts.hashes(ranks[0])))
+    links = np.column_stack((np.full(len(ranks), ranks[0]), ranks, np.full(len(ranks), counts[0, 0]), counts))
+    return links[1:]

@@ -1,6 +1,6 @@
 """Why many texts share a passage: it is boilerplate, or they are a crowd of copies of one text."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +9,28 @@ from corpus.splits.similarity.boilerplate import Boilerplate, passage_of
 from corpus.splits.similarity.index import Postings
 from corpus.splits.similarity.shingles import distinct, held, runs, set_of
 from corpus.splits.similarity.sketches import Rule, Sketches
+from corpus.splits.similarity.witnesses import Shared, find_coverage, find_shared, sample
 from corpus.thai.points import Array
 
 #: Texts read to judge one passage.
 _WITNESSES = 16
+#: Texts read to piece a crowd's original together.
+_CROWD_WITNESSES = 64
 #: In shingles: the shortest passage worth listing, and a run too long to come from a changed word or two.
 _SHORTEST_PASSAGE = 8
 _OWN_RUN = 48
 
 
+class Crowd(NamedTuple):
+    """Copies of one text, which need not be among them."""
+
+    holders: Array  # the ranks that have one probe of it, one for each group
+    original: Array  # the hashes that several of them have
+
+
 class Learned(NamedTuple):
     boilerplate: Boilerplate  # the passages that were not known
-    crowds: list[Array]  # the ranks of some of each crowd's members, largest crowd first
+    crowds: list[Crowd]  # the largest first
 
 
 def learn_passages(
@@ -39,39 +49,27 @@ def learn_passages(
             continue
         holders = postings.entries[start:end] & postings.rank_mask
         holders = holders[np.sort(np.unique(groups[holders], return_index=True)[1])]
-        if len(holders) < least_groups or in_crowd[holders].mean() > 0.75:
+        if len(holders) < least_groups or in_crowd[holders].mean() > 0.5:
             continue
         if not _share_a_passage(sketches, holders):
             continue
-        witnesses = read_witnesses(sketches, holders, _WITNESSES)
-        common = _common(witnesses.values())
-        members = set_of(common)
-        unrelated = {
-            rank: own for rank, own in witnesses.items() if _is_unrelated(held(members, own), sketches.rule)
-        }
-        if 2 * len(unrelated) < len(witnesses) or _are_loose_copies(witnesses.values()):
-            crowds.append(holders)
-            common = shared_by(witnesses.values(), 3)
-            telling = np.fromiter(set(common.tolist()) - listed, np.int64)
+        witnesses = sample(holders, _WITNESSES)
+        shared = find_shared(sketches.texts.take(witnesses))
+        common = shared.by_more_than(len(witnesses) // 4)
+        unrelated = _unrelated(sketches, witnesses, common)
+        if 2 * len(unrelated) < len(witnesses) or _are_loose_copies(sketches, witnesses, shared):
+            original = find_shared(sketches.texts.take(sample(holders, _CROWD_WITNESSES))).hashes
+            crowds.append(Crowd(holders, original))
+            examined.update((shared.hashes & ~postings.rank_mask).tolist())
+            telling = np.fromiter(set(original.tolist()) - listed, np.int64)
             in_crowd[with_probes_in(postings, telling, sketches.rule.hits)] = True
         else:
-            theirs = common if len(unrelated) == len(witnesses) else _common(unrelated.values())
-            passages += _new_passages(sketches, unrelated, theirs, listed)
-        examined.update((common & ~postings.rank_mask).tolist())
+            examined.update((common & ~postings.rank_mask).tolist())
+            if len(unrelated) < len(witnesses):
+                shared = find_shared(sketches.texts.take(np.array(list(unrelated))))
+                common = shared.by_more_than(len(unrelated) // 4)
+            passages += _new_passages(sketches, unrelated, common, listed)
     return Learned(Boilerplate(tuple(sorted(passages))), crowds)
-
-
-def read_witnesses(sketches: Sketches, ranks: Array, most: int) -> dict[int, Array]:
-    """By rank, the hashes of up to `most` of these texts, evenly spread over them."""
-    chosen = ranks[np.linspace(0, len(ranks) - 1, min(len(ranks), most), dtype=int)]
-    return {rank: sketches.texts.hashes(rank) for rank in chosen.tolist()}
-
-
-def shared_by(texts: Collection[Array], least: int) -> Array:
-    """The hashes that at least `least` of these texts have."""
-    hashes = np.sort(np.concatenate(list(map(distinct, texts))))
-    later = hashes[least - 1 :]
-    return distinct(later[later == hashes[: len(later)]])
 
 
 def with_probes_in(postings: Postings, hashes: Array, least: int) -> Array:
@@ -84,15 +82,6 @@ def with_probes_in(postings: Postings, hashes: Array, least: int) -> Array:
     return np.asarray(ranks[hits >= least])
 
 
-def longest_run(marks: Array) -> tuple[int, int]:
-    """The start and end of the longest run of true values."""
-    spans = runs(marks)
-    if not len(spans):
-        return 0, 0
-    start, end = spans[np.argmax(spans[:, 1] - spans[:, 0])].tolist()
-    return start, end
-
-
 def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
     """Whether the shortest holder shares more probes with a typical one than the index can leave out."""
     probes = set_of(sketches.probes[sketches.positions[holders[0]]])
@@ -100,9 +89,11 @@ def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
     return any(held(probes, own).sum() > sketches.rule.hits - sketches.rule.own_hits for own in typical)
 
 
-def _common(texts: Collection[Array]) -> Array:
-    """The hashes that more than a quarter of these texts have."""
-    return shared_by(texts, max(len(texts) // 4, 2) + 1)
+def _unrelated(sketches: Sketches, witnesses: Array, common: Array) -> dict[int, Array]:
+    """By rank, the hashes of the witnesses that are no near-copies of what they have in `common`."""
+    members = set_of(common)
+    hashes = {rank: sketches.texts.hashes(rank) for rank in witnesses.tolist()}
+    return {rank: own for rank, own in hashes.items() if _is_unrelated(held(members, own), sketches.rule)}
 
 
 def _is_unrelated(common: Array, rule: Rule) -> bool:
@@ -116,27 +107,24 @@ def _is_unrelated(common: Array, rule: Rule) -> bool:
     return bool(4 * max(own, default=0) >= len(common) or 2 * sum(own) >= len(common))
 
 
-def _are_loose_copies(texts: Collection[Array]) -> bool:
+def _are_loose_copies(sketches: Sketches, witnesses: Array, shared: Shared) -> bool:
     """Whether texts that each have much of their own are still versions of one original.
 
     A template is whole in each of its texts, and what is their own stands in one place. A loose copy has its
     own words instead of the original's, and has them wherever it happened to be edited.
     """
-    original = shared_by(texts, 3)
-    typical_size = np.median([len(distinct(own)) for own in texts])
-    if not 0.6 <= len(original) / typical_size <= 1.5:
+    if not 0.6 <= len(shared.hashes) / sketches.sizes[witnesses[len(witnesses) // 2]] <= 1.5:
         return False
-    members = set_of(original)
-    in_nearly_all = set_of(shared_by(texts, 3 * len(texts) // 4 + 1))
-    kept = []
-    bodies = np.zeros(100, np.int64)  # by hundredth of a text: how many have their longest own stretch there
-    for own in texts:
-        shared = held(members, own)
-        varying = ~held(in_nearly_all, own)
-        kept.append(shared[varying].sum() / max(varying.sum(), 1))
-        start, end = longest_run(~shared)
-        bodies[100 * start // len(own) : 100 * end // len(own)] += 1
-    return bool(np.median(kept) >= 0.15 and 4 * bodies.max() <= 3 * len(texts))
+    texts = sketches.texts.take(witnesses)
+    most = 3 * len(witnesses) // 4
+    original = find_coverage(texts, set_of(shared.hashes))
+    fixed = find_coverage(texts, set_of(shared.by_more_than(most))).covered
+    # Of what is not in nearly every witness, the share that is still in several.
+    kept = (original.covered - fixed) / np.maximum(original.lengths - fixed, 1)
+    starts = original.gap_starts / original.lengths
+    ends = original.gap_ends / original.lengths
+    bodies_in_one_place = max(np.sum((starts <= start) & (start < ends)) for start in starts)
+    return bool(2 * np.sum(kept >= 0.15) > len(witnesses) and bodies_in_one_place <= most)
 
 
 def _new_passages(
