@@ -75,9 +75,11 @@ _CHATTY = re.compile(r"\b(?:I|me|my|you|your|let['’]s|prompt|request)\b|!", re
 _TITLE_LABEL = re.compile(
     r"[#*_ ]*+(?:title|(?:sub)?head(?:line|ing)|subject|ชื่อเรื่อง|หัวข้อ|เรื่อง)[*_]* ?:[*_]*+\s*+", re.I
 )
+#: The label moves out of the bold, so that it can go without the title.
+_BOLD_TITLE = re.compile(r"\A\*\*(Title:) (?=\w)")
 _LABELLED_TITLE = re.compile(r"[^\n]{0,250}\n\s*+(?=\S)")
 _TITLE = re.compile(
-    r"""(?:\#{1,6}\ [^\n]{1,200}|\*\*[^\n*]{1,200}(?<!\.)\*\*|["“][^\n.]{1,150}["”])[ \t]*\n\s*(?=\S)
+    r"""(?:\#{1,6}\ [^\n]{1,200}|\*\*[^\n*]{1,200}(?<!\.)\*\*|["“][^\n.]{1,150}(?<![!?,])["”])[ \t]*\n\s*(?=\S)
     |\*\*[^\n*]{1,200}(?<![.:])\*\*(?=[A-Z*])
     |(?!\w+:\ [\d★])[^\n.\u0e00-\u0e7f]{0,150}[^\s.,;:!"”*\u0e00-\u0e7f][ \t]*\n[ \t]*\n\s*(?=[^\sa-z])""",
     re.X,
@@ -97,6 +99,7 @@ def without_preamble(text: str, original: str) -> str:
     for _ in range(10):
         end = _mark_end(text, original) or _disclaimer_end(text, original) or _lead_in_end(text, original)
         if not end and titles:
+            text = _BOLD_TITLE.sub(r"\1 **", text)
             end = _title_end(text, original)
             titles -= 1
         if not end:
@@ -224,4 +227,7 @@ def _is_theirs(title: str, body: str, original: str) -> bool:
     ours = stems(body[:300])
     theirs = stems(original[: 300 + len(title)])
     gained = LCSseq.similarity(heading + ours, theirs) - LCSseq.similarity(ours, theirs)
-    return gained >= max(min(2, len(heading)), len(heading) / 3, 1)
+    if gained > 1:
+        return 3 * gained >= len(heading)
+    # One word may be gained by chance, when the body has it in another order.
+    return not set(heading).intersection(theirs[:3]).issubset(ours[:12])

@@ -60,7 +60,8 @@ _ENOUGH = 3
 _MATERIAL = r"(?:text|paragraph|passage|sentence|essay|prompt|content|topic)"
 #: The model asks for its input, or complains of it.
 _ASKS = re.compile(
-    rf"(?:[^.!?\"]{{0,150}}[.!?] )?(?:(?:could|can) you (?:please )?|please )(?:provide|share|paste|clarify|specify)"
+    rf"(?:[^.!?\"]{{0,150}}[.!?] |[\w ]{{1,20}}, (?:but )?)?"
+    r"(?:(?:could|can) you (?:please )?|please )(?:provide|share|paste|clarify|specify)"
     rf" (?:me |with )*(?:the|a|your|more|some) (?:\w+ )?(?:{_MATERIAL}|context)\b"
     r"|(?:I(?:'m| am) sorry|I apologi[sz]e|sorry|unfortunately|it (?:seems|looks|appears))\b[^.!?]{0,60}?"
     rf"(?:{_MATERIAL} (?:that )?(?:you|provided)|(?:your|provided) {_MATERIAL}"
