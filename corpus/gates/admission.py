@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from corpus.columns import Mask, among, mask, pick, positions, to_table, with_columns
 from corpus.errors import InputError
-from corpus.gates.cleaning import clean
+from corpus.gates.cleaning import clean, unwrap_perturbed
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.passages import cut_document
 from corpus.gates.sieve import Sieve, depths
@@ -28,6 +28,9 @@ def admit(rows: pa.Table, source: Source, recipe: Recipe) -> Sieve:
     machine = ~as_received & ~among(rows["provenance"], [HUMAN])
     if machine.any():
         _clean_machine_text(sieve, received, machine, source.markup)
+    perturbed = mask(rows["perturbed"]) & ~mask(rows["benchmark"]) & ~among(rows["provenance"], [HUMAN])
+    if perturbed.any():
+        received = _unwrap_perturbed_text(sieve, received, perturbed, source.markup)
     if source.mask_contacts:  # markup or an invisible character may have hidden one until now
         sieve.update(text=mask_column(sieve.rows["text"]))
     sieve.rows = measured(sieve.rows)
@@ -92,6 +95,23 @@ def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, 
     reason = pa.array(map(reasons.get, range(len(rows))), pa.string())
     detail = pa.array(map(details.get, range(len(rows))), pa.string())
     sieve.reject(mask(reason.is_valid()), reason, detail=detail)
+
+
+def _unwrap_perturbed_text(
+    sieve: Sieve, received: pa.ChunkedArray, perturbed: Mask, markup: str
+) -> pa.ChunkedArray:
+    """`received` without the chat around perturbed texts, which no other machine text keeps either."""
+    texts = sieve.rows["text"].to_pylist()
+    unwrapped = received.to_pylist()
+    order = np.argsort(depths(sieve.parents), kind="stable")
+    for index in order[perturbed[order]]:
+        parent = sieve.parents[index]
+        kept = unwrap_perturbed(unwrapped[index], texts[parent] if parent >= 0 else "")
+        if kept != unwrapped[index]:
+            unwrapped[index] = kept
+            texts[index] = canonical(kept, markup)
+    sieve.update(text=texts)
+    return pa.chunked_array([unwrapped], received.type)
 
 
 def _cut_long_documents(sieve: Sieve, spared: Mask, max_words: int) -> None:

@@ -19,7 +19,7 @@ _SECONDS_A_TEXT = 10
 _MIN_OPENING_WORDS = 5
 
 
-def compile_patterns(patterns: Sequence[str]) -> list[Any]:
+def _compiled(patterns: Sequence[str]) -> list[Any]:
     if not patterns:
         return []
     import regex
@@ -40,7 +40,7 @@ class Trimmer:
     """A source's `strip` and `mask_contacts`, as a function from a text to what is left of it."""
 
     def __init__(self, source: Source) -> None:
-        self._patterns = compile_patterns(source.strip)
+        self._patterns = _compiled(source.strip)
         self.masks = source.mask_contacts
         self.strips = bool(source.strip)
         #: The patterns that have matched nothing so far.

@@ -253,6 +253,20 @@ def test_perturbed_import_loses_what_strip_removes(read):
     ]
 
 
+def test_perturbed_import_loses_its_preamble_and_keeps_its_perturbation(read):
+    body = "The  rіver rose all night, and the town  moved uphill."
+    rows = [
+        {
+            "text": f"Here is the story you asked for:\n\n{body}",
+            "provenance": "rewritten_ai",
+            "method": "homoglyph",
+        }
+    ]
+    source = Source(name="s", path="a", min_words=1)
+    (row,) = admit(read(rows).result.rows, source, Recipe(sources=[source])).rows.to_pylist()
+    assert (row["text"], row["words"], row["raw_text"]) == (body, 10, rows[0]["text"])
+
+
 def test_source_has_its_own_word_limits(read):
     rows = read([{"text": "One two three."}, {"text": "One two three four five six."}]).result.rows
     recipe = Recipe(sources=[Source(name="other", path="a")])
