@@ -70,4 +70,4 @@ def rtf_text(source: str, name: str) -> str:
         raise ValueError("it ends early")
     source = source.replace(r"\\", r"\'5c")  # so that every backslash that is left starts a command
     source = _RAISED_RTF_NUMBER.sub(r"\1^", _HIDDEN_RTF.sub(r"\\*\\hidden", source))
-    return whole_characters(rtf_to_text(source))  # type: ignore[no-untyped-call]
+    return whole_characters(rtf_to_text(source))
