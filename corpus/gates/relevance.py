@@ -14,7 +14,7 @@ _BRIEF_SHARE = 0.3
 #: and also has less than this in common with the original. A title can be too playful to go by.
 _ORIGINAL_SHARE = 0.15
 #: A brief is about its text if this share of its terms is in it.
-_GROUNDED_SHARE = 0.15
+_GROUNDED_SHARE = 0.1
 #: A brief with this many words in a row from its text would hand the writer's wording to the drafts.
 _QUOTED_WORDS = 8
 _QUOTED_THAI_WORDS = 14
@@ -57,10 +57,13 @@ def off_brief(draft: Sequence[str], brief: str, original: Sequence[str]) -> Faul
     return Fault("off_brief", f"it has {covered:.0%} of the brief's content words")
 
 
-def brief_fault(brief: Sequence[str], original: Sequence[str]) -> Fault | None:
-    """The fault of a brief that says nothing of its text, or quotes it."""
+def brief_fault(brief: Sequence[str], original: Sequence[str], examples: str = "") -> Fault | None:
+    """The fault of a brief that says nothing of its text, quotes it, or draws on the prompt's `examples`."""
     asked = terms(brief)
-    grounded = len(asked & terms(original))
+    theirs = terms(original)
+    if len(borrowed := asked & terms(lower_words(examples)) - theirs) > 1:
+        return Fault("prompt_echo", " ".join(sorted(borrowed)))
+    grounded = len(asked & theirs)
     if not grounded or grounded < _GROUNDED_SHARE * len(asked):
         return Fault("useless_brief", f"{grounded} of its {len(asked)} content words are in the text")
     size = _QUOTED_WORDS if "".join(brief).isascii() else _QUOTED_THAI_WORDS

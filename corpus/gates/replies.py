@@ -92,7 +92,7 @@ def _content_fault(text: str, words: list[str], required: ReplyRequirements) -> 
     if required.kind == "edit":
         return _edit_fault(text, words, theirs, required)
     if required.kind == "brief":
-        return brief_fault(words, theirs)
+        return brief_fault(words, theirs, " ".join(brief for _, brief in required.prompt.examples))
     if required.kind == "draft":
         return _draft_fault(text, words, theirs, required)
     return None

@@ -103,6 +103,15 @@ def test_a_brief_has_to_be_about_its_text_in_other_words(brief, original, reason
     assert judge("brief", brief, original) == reason
 
 
+def test_a_brief_may_not_borrow_from_the_prompts_example():
+    prompt = Prompt("{text}", (("Dough rises.", "Why dough rises, for home bakers"),))
+    reply = Reply("r", "A frozen harbour, for home bakers")
+    assert (
+        check_reply(reply, ReplyRequirements("brief", prompt, BODY, None, (2, 80))).fault.reason
+        == "prompt_echo"
+    )
+
+
 @pytest.mark.parametrize(
     ("reply", "finish", "reason"),
     [

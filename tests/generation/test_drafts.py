@@ -99,6 +99,15 @@ def test_styles_are_recorded_inherited_and_sent_with_their_system_prompts(varied
     assert varied.column(f"SELECT DISTINCT prompt_style {with_system}") == ["system_prompt"]
 
 
+def test_a_way_of_asking_that_a_model_refuses_gives_way_to_another(project):
+    project.source("news", 40).model("alpha", refuse="AI").generator(
+        "alpha", styles=["plain", "evasive_human"], retries=12
+    )
+    project.build()
+    assert project.sql(f"SELECT prompt_style, count(*) {DRAFTS} GROUP BY 1") == [("plain", 34)]
+    assert project.column("SELECT DISTINCT reason FROM rejections") == ["refusal"]
+
+
 def test_a_held_out_style_is_drawn_in_test_only_and_often(project):
     project.source("news", 120).model("alpha").generator("alpha")
     project.recipe["splits"] = {"train": 0.5, "test": 0.5, "hold_out": {"styles": ["evasive_flawed"]}}
