@@ -5,7 +5,7 @@
     python benchmarks/generation.py throughput DATA FOLDER tokens a second, against a bare LLM.chat
     python benchmarks/generation.py overhead               texts a second on an instant stand-in engine
 
-DATA holds en/human/ and en/matched/. FOLDER keeps the replies, so a run resumes; give each mode a folder of its own.
+DATA holds en/human/ and en/wider/. FOLDER keeps the replies, so a run resumes; give each mode a folder of its own.
 `able --peer COMMAND` also builds with another version's `corpus` command, and compares the tokens.
 `groups --url URL --model NAME` uses a server, such as Ollama, in place of vLLM.
 """
@@ -49,19 +49,19 @@ REPLAY = f"{Path(__file__).with_name('replay.py')}:Replay"
 
 
 def short_sources(data, groups):
-    """Originals of 60 to 130 words: the lead paragraphs of articles, and reviews and abstracts without titles."""
-    biscope = {"path": str(data / "en/matched/biscope.jsonl.gz"), "limit": groups * 3 // 10}
-    is_short = r"len(regexp_extract_all({}, '\S+')) BETWEEN 60 AND 130"
+    """Originals of 60 to 90 words: the lead paragraphs of articles, and reviews and abstracts without titles."""
+    is_short = r"len(regexp_extract_all({}, '\S+')) BETWEEN 60 AND 90"
+    untitled = {"path": str(data / "en/wider/l2r.jsonl.gz"), "limit": groups * 3 // 20}
     humans = f"provenance = 'human' AND {is_short.format('text')}"
     return [
-        {"name": "reviews", "where": f"{humans} AND domain = 'review'", **biscope},
-        {"name": "abstracts", "where": f"{humans} AND domain = 'academic_abstract'", **biscope},
+        {"name": "reviews", "where": f"{humans} AND domain = 'product_review'", **untitled},
+        {"name": "abstracts", "where": f"{humans} AND domain = 'academic_research'", **untitled},
         {
             "name": "wikipedia",
             "path": str(data / "en/human/wikipedia.jsonl.gz"),
             "where": is_short.format("split_part(text, chr(10), 1)"),
             "strip": r"(?s)\n.*",
-            "limit": groups - 2 * biscope["limit"],
+            "limit": groups - 2 * untitled["limit"],
         },
     ]
 

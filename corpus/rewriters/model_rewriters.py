@@ -36,6 +36,9 @@ _EXAMPLE_TOKENS = 115
 #: A model edits whole texts if this share of its pilot's first replies passed the gates.
 _ABLE_SHARE = 0.6
 _LEAST_SAMPLES = 4
+#: The share of the content words that a pilot's whole edits have to keep. Most real edits do, while a small model
+#: drifts off into a text of its own, which the usual limit would let through.
+_PILOT_CONTENT = 0.3
 #: The tries at a whole text of a job that can still go by sentence.
 _TRIES_BEFORE_SENTENCES = 2
 #: Faults that do not show whether a model can edit.
@@ -109,8 +112,8 @@ class ModelRewriter(BaseRewriter):
         level = context.random.randrange(len(self._strengths))
         method = self._method
         if self.needs_pilot and context.lesson is None:
-            # A small model drifts off into a text of its own, which only the stricter limit tells from an edit.
-            method = replace(method, whole_content=method.content)
+            stricter = min(method.content, _PILOT_CONTENT)
+            method = replace(method, whole_content=max(method.whole_content, stricter))
         reasons = []
         for turn in range(self.step.retries + 1):
             editor = ModelEditor(context, parent, self.step, method, self._stages, self._strengths[level])
