@@ -121,8 +121,11 @@ def _forecast(summary: "Summary") -> list[str]:
     if all(entry["hours"] is not None for entry in models):
         verdict += f", in {_duration(sum(entry['hours'] for entry in models))}"
     lines = [f"{verdict}."]
-    if priced and (unpriced := [entry["model"] for entry in models if entry["dollars"] is None]):
-        lines.append(f"That leaves out the models without a price: {', '.join(unpriced)}.")
+    if any(entry["hours"] is None for entry in models):
+        lines.append("Batches go in several rounds, each of which can take a day.")
+    unpriced = [entry["model"] for entry in models if entry["dollars"] is None]
+    if unpriced and (priced or summary.budget is not None):
+        lines.append(f"No price is known for: {', '.join(unpriced)}.")
     if unseen := [entry["model"] for entry in models if not entry["learnt"]]:
         lines.append(
             f"Retries and reasoning come on top until these have written some texts: {', '.join(unseen)}."

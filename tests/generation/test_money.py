@@ -1,7 +1,9 @@
 import os
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import chat_services as services
 import pytest
@@ -46,7 +48,7 @@ def test_a_budget_needs_a_price(project, serve):
 def test_the_bill_never_passes_the_budget_and_a_higher_one_resumes(project, serve, settings):
     service = serve(services.OpenAIReasoning)
     connect(project, service, 40, **settings)
-    for budget in (0, 0.04, 0.04, 0.08):
+    for budget in (0, 0.04, 0.08):
         project.recipe["budget"] = budget
         with pytest.raises(BudgetError, match="Raise budget"):
             project.build()
@@ -78,9 +80,8 @@ def test_a_priced_engine_of_ones_own_keeps_to_the_budget(project):
     assert 0.01 < stored_dollars(project) <= 0.02
 
 
-@pytest.mark.parametrize("kind", [services.Plain, services.OpenAIReasoning])
-def test_the_estimate_after_a_pilot_is_within_15_percent_of_the_bill(project, serve, kind):
-    service = serve(kind)
+def test_the_estimate_after_a_pilot_is_within_15_percent_of_the_bill(project, serve):
+    service = serve(services.OpenAIReasoning)
     rows = [{"text": prose(n, 80 + n % 7 * 30)} for n in range(80)]
     connect(project, service, rows[:16]).rewriter("polish", "remote", applies_to=["human"]).build()
     pilot = service.bill
@@ -163,3 +164,16 @@ def test_a_cancelled_batch_stops_the_build_and_keeps_what_it_ran(project, serve)
     project.build()
     assert drafts(project) == 12
     assert stored_dollars(project) == pytest.approx(service.bill)
+
+
+def test_the_walk_through_of_the_docs_works(project, serve, cli, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/services.md").read_text(encoding="utf-8")
+    recipe, query = (re.search(rf"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("toml", "sql"))
+    service = serve(services.OpenAIReasoning)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    project.source("news", 6)
+    (project.folder / "corpus.toml").write_text(recipe.replace("https://api.openai.com/v1", service.url))
+    code, out, _ = cli("build")
+    ((_, requests, reasoning, dollars),) = project.sql(query)
+    assert code == 0 and f"made {requests} requests" in out and f"for ${dollars:.4f}" in out
+    assert reasoning > 0

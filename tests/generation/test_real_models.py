@@ -198,8 +198,8 @@ def test_a_local_model_that_reasons_gets_more_room_and_its_reasoning_is_no_text(
     marking_tokenizer.chat_template = "{{ messages[0].content }}<think>"
     marking_tokenizer.save_pretrained(tmp_path / "thinker")
     settings = {"model": "thinker", "engine": "transformers", "options": {"max_reasoning_tokens": 10}}
-    reply = run(tmp_path, [request("r", "Write.", 3)], **settings)[1]["r"]
-    assert (reply.text, reply.finish_reason, reply.reasoning_tokens) == ("", "length", 13)
+    reply = run(tmp_path, [request("r", "Write.", 12)], **settings)[1]["r"]
+    assert (reply.text, reply.finish_reason, reply.reasoning_tokens) == ("", "length", 22)
 
 
 def test_a_model_in_mistrals_own_format_runs_on_vllm(tmp_path):

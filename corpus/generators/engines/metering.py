@@ -59,9 +59,11 @@ class MeteredEngine(Engine):
 
     def _priced(self, reply: Reply) -> Reply:
         self._knows_cost = True
-        if reply.dollars is None and self._price:
-            reply = replace(reply, dollars=self._price.of(reply.prompt_tokens, reply.completion_tokens))
         held = self._held.pop(reply.request_id, 0)
+        if reply.dollars is None and self._price:
+            dollars = self._price.of(reply.prompt_tokens, reply.completion_tokens)
+            is_uncounted = reply.text and not reply.completion_tokens
+            reply = replace(reply, dollars=held if is_uncounted else dollars)
         self._budget.release(held)
         if reply.dollars and reply.dollars > held:
             self._excess = max(self._excess, reply.dollars)

@@ -19,6 +19,8 @@ _MARKS = {
 _BARE_CHANNEL = re.compile(r"\s*analysis(?=[A-Z])")
 _BARE_FINAL = "assistantfinal"
 
+#: Fewer tokens are only the marks, as a model writes them when its thinking is off.
+_EMPTY_BLOCK = 10
 _FIRST_ROOM = 2048
 #: The default of the option `max_reasoning_tokens`.
 MOST_ROOM = 16_384
@@ -67,7 +69,7 @@ class ReasoningRoom:
 
     def learn(self, tried: Spending) -> bool:
         """Make room for reasoning like this. Returns whether it cut the answer short, and more room may help."""
-        if not tried.reasoning:
+        if tried.reasoning < _EMPTY_BLOCK:
             return False
         wanted = max(_FIRST_ROOM, 2 * tried.reasoning)
         starved = tried.capped and tried.reasoning > tried.room

@@ -41,7 +41,11 @@ class Client:
             listing = parse_body(patient.get("/models", cast_to=bytes))
         except openai.APIError:
             return None
-        owner = find(listing, "data", 0, "owned_by")
+        entries = find(listing, "data")
+        if not isinstance(entries, list):
+            return None
+        named = (entry for entry in entries if find(entry, "id") == self._model.model)
+        owner = find(next(named, find(entries, 0)), "owned_by")
         return owner if isinstance(owner, str) else None
 
     def quote(self, words: str) -> str:

@@ -28,7 +28,7 @@ _IGNORED_BY_OLLAMA = ("top_k", "min_p", "repetition_penalty")
 #: How refusals name a field without spelling it.
 _OTHER_WORDS = {
     "chat_template_kwargs": "chat_template",
-    "reasoning_effort": "think",
+    "reasoning_effort": "think|reasoning",
     "presence_penalty": "penalty is not",
     "frequency_penalty": "penalty is not",
     SYSTEM_ROLE: "developer instruction|roles must alternate",

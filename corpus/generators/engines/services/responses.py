@@ -21,7 +21,11 @@ _TOO_LONG = re.compile(
     re.I,
 )
 #: How reasoning begins where a chat template has swallowed its opening mark.
-_MUSING = re.compile(r"\s*(?i:okay|alright|hmm|first|we need|the user)\b.{0,200}\b(the user|need to)\b", re.S)
+_MUSING = re.compile(
+    r"\s*((okay|alright|hmm|first)\b.{0,200})?the user (wants|ask|is asking|has asked)"
+    r"|\s*we need to (write|produce|rewrite) ",
+    re.I | re.S,
+)
 _PASSING_FINISHES = ("error", "abort", "insufficient_system_resource")
 
 

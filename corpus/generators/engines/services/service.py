@@ -168,7 +168,7 @@ class Service:
         # A cap that was reached without a word all went on reasoning, whatever the usage says.
         reasoning = cap if capped and not answer.text.strip() else used.reasoning_tokens
         starved = self._room.learn(Spending(max(cap - call.request.max_tokens, 0), reasoning, capped))
-        if reasoning:
+        if self._room.tokens:
             self.tell(
                 f"Model {self.model.name} reasons before it writes, so its token caps leave room for that. "
                 "A lower reasoning_effort costs less."
