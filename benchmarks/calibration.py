@@ -21,7 +21,8 @@ from sklearn.pipeline import make_pipeline
 from corpus.cli.output import print_table
 from corpus.eval import calibrate, evaluate
 from corpus.eval.display.result_tables import overall_table, policy_table, sources_table
-from corpus.eval.thresholds.calibration import guaranteed_buckets, percentile_bucket
+from corpus.eval.joining import Scored
+from corpus.eval.thresholds.buckets import Aim, fit_buckets, percentile_bucket
 from corpus.releases import open_release
 from corpus.statistics import wilson
 
@@ -57,9 +58,11 @@ def simulate(runs, clusters, grid=0.0, correlation=0.0, shift=0.0):
             correlation**0.5 * shared + (1 - correlation) ** 0.5 * own + shift * (languages == "th")[cluster]
         )
         scores = np.round(scores / grid) * grid if grid else scores
-        for bucket in guaranteed_buckets(humans, scores, FPR, DELTA, seed=run)[0]:
+        for bucket in fit_buckets(Scored(humans, pa.table({"score": scores})), Aim(FPR, DELTA, seed=run))[0]:
             thresholds[bucket.languages[0], "guaranteed"].append(bucket.threshold)
-            thresholds[bucket.languages[0], "percentile"].append(percentile_bucket(scores, FPR).threshold)
+            thresholds[bucket.languages[0], "percentile"].append(
+                percentile_bucket(scores, Aim(FPR)).threshold
+            )
     return {
         key: [share_above(np.array(found), shift * (key[0] == "th") + gap, grid) for gap in (0, SEPARATION)]
         for key, found in thresholds.items()

@@ -74,6 +74,14 @@ def guaranteed_rank(n: int, fpr: float, delta: float = 0.05) -> int | None:
     return bisect_left(range(n), True, key=lambda k: bdtrc(k - 1, n, 1 - fpr) <= delta)
 
 
+def expected_rank(n: int, fpr: float) -> int:
+    """The smallest k for which flagging above the k-th smallest of n scores gives `fpr` on average.
+
+    It is above n where there are too few scores for that.
+    """
+    return math.ceil((n + 1) * (1 - fpr) - 1e-9)
+
+
 def precision_at(recall: Any, fpr: Any, base_rate: float) -> Any:
     """The share of flagged texts that are AI, where `base_rate` of all texts are. Arrays work too."""
     caught = np.multiply(recall, base_rate)

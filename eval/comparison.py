@@ -7,7 +7,8 @@ import numpy as np
 
 from corpus.columns import Floats, Mask
 from corpus.errors import InputError
-from corpus.eval.evaluation import bound_policy, notes
+from corpus.eval.caveats import notes
+from corpus.eval.evaluation import bound_policy
 from corpus.eval.looks import Looks, log_look
 from corpus.eval.metrics.bootstrap import bootstrap, check_draws
 from corpus.eval.metrics.groups import groups_of
@@ -167,8 +168,8 @@ def compare(
     if exports:
         rules[0].check(None, runs_b[0].meta.text_rules if runs_b[0].meta else None)
     rules += rules if exports else _policies(release, runs_b, policies_b, fpr, pool_th_en)
-    truth = read_truth(release, split, labels)
     runs = runs_a + runs_b
+    truth = read_truth(release, split, labels, runs)
     judged = [judge(release, split, truth, run, rule) for run, rule in zip(runs, rules, strict=True)]
     figures = [_figures(outcomes, draws, seed) for outcomes in judged]
     shared = [key for key in figures[0] if all(key in run for run in figures)]

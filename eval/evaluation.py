@@ -1,25 +1,28 @@
 """A detector's results on a split, at thresholds that were fixed beforehand."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from corpus.columns import Floats
 from corpus.errors import InputError
+from corpus.eval.caveats import notes
 from corpus.eval.looks import log_look
+from corpus.eval.metrics import failures
 from corpus.eval.metrics.bootstrap import Draws, bootstrap, check_draws, threshold_draws
-from corpus.eval.metrics.groups import groups_of
-from corpus.eval.metrics.outcomes import Outcomes, judge, read_truth
+from corpus.eval.metrics.groups import DIMENSIONS, groups_of
+from corpus.eval.metrics.outcomes import judge, read_truth
 from corpus.eval.metrics.rates import distribution, measure, precision, roc
 from corpus.eval.metrics.sentences import evaluate_sentences
 from corpus.eval.metrics.targets import apply_targets, check_limits, worst_groups
 from corpus.eval.predictions import Predictions, PredictionsLike, read_predictions
 from corpus.eval.results import BOOTSTRAP, WITH_CALIBRATION, Evaluation, Rate, Slice, Targets
-from corpus.eval.thresholds.calibration import bucket_tails, calibration_humans
+from corpus.eval.thresholds.calibration import calibration_humans, usable
 from corpus.eval.thresholds.policy import Policy, load_policy
+from corpus.files import check_output
 from corpus.releases import Release, open_release
+from corpus.releases.folder import ROWS
 from corpus.statistics import DRAWS, percentile_interval
 
 
@@ -38,9 +41,11 @@ def evaluate(
     sentences: bool = True,
     sentence_threshold: float | None = None,
     decisions: str | Path | None = None,
+    by: Sequence[str] = (),
 ) -> Evaluation:
     """Judge predictions by a policy. A look at the test split is logged.
 
+    `by` names further columns to slice by, such as a source's own.
     `decisions` names a file for each row's decision. Sentences are flagged above even odds by default.
     """
     targets = targets or Targets()
@@ -48,10 +53,14 @@ def evaluate(
     check_draws(draws, seed)
     release = open_release(release)
     predictions = read_predictions(predictions)
+    if decisions is not None:
+        check_output(Path(decisions), [*predictions.files, None if isinstance(policy, Policy) else policy])
     policy = bound_policy(policy, predictions)
-    outcomes = judge(release, split, read_truth(release, split, labels), predictions, policy)
+    columns = _further_columns(release, by)
+    truth = read_truth(release, split, labels, [predictions], columns)
+    outcomes = judge(release, split, truth, predictions, policy)
     thresholds = _thresholds(release, predictions, policy, draws, seed) if resample_calibration else None
-    groups = groups_of(outcomes)
+    groups = groups_of(outcomes, columns)
     overall, *slices = (
         _with_draws(measure(outcomes, group), drawn, resample_calibration, base_rate)
         for group, drawn in zip(groups, bootstrap(outcomes, groups, draws, seed, thresholds), strict=True)
@@ -62,6 +71,7 @@ def evaluate(
     if decisions is not None:
         outcomes.write_decisions(Path(decisions))
     measured = [target.passed for target in judged if target.passed is not None]
+    false_positives, misses = failures.worst_mistakes(release, split, outcomes)
     return Evaluation(
         release=release.name,
         release_sha256=release.sha256,
@@ -85,12 +95,31 @@ def evaluate(
             distribution(outcomes, one) for one in languages if not outcomes.invalid[one.rows].all()
         ],
         sentences=by_sentence,
+        seen_in_training=list(truth.seen),
+        recall_on_best_rewrite=failures.recall_on_best_rewrite(outcomes),
+        lightly_edited_flagged=failures.lightly_edited_flagged(outcomes),
+        assisted=failures.assisted_by_class(outcomes),
+        false_positives=false_positives,
+        misses=misses,
+        advice=failures.data_to_add(release, slices, targets),
         looks=log_look(release, "evaluate", [predictions]) if split == "test" else None,
     )
 
 
+def _further_columns(release: Release, by: Sequence[str]) -> list[str]:
+    own: list[str] = []
+    columns = [name for name in dict.fromkeys(by) if name not in DIMENSIONS]
+    for name in columns:
+        if name not in (*ROWS.names, *own):
+            raise InputError(
+                f'There is no "{name}" to slice by. Use a column of the release, or one of: '
+                f"{', '.join([*own, *DIMENSIONS])}."
+            )
+    return columns
+
+
 def bound_policy(policy: str | Path | Policy, predictions: Predictions) -> Policy:
-    """The policy, unless it is known to be for another model or other text rules."""
+    """The policy, unless it is known to be for another model."""
     policy = policy if isinstance(policy, Policy) else load_policy(policy)
     meta = predictions.meta
     policy.check(meta.model_hash if meta else None, meta.text_rules if meta else None)
@@ -103,7 +132,7 @@ def _thresholds(release: Release, predictions: Predictions, policy: Policy, draw
             "The policy's thresholds are not from this release's calibration humans, so those cannot be "
             "resampled. Leave out --resample-calibration."
         )
-    return threshold_draws(policy, calibration_humans(release, predictions)[0], draws, seed)
+    return threshold_draws(policy, usable(calibration_humans(release, predictions)), draws, seed)
 
 
 def _with_draws(one: Slice, draws: Draws, widen_rates: bool, base_rate: float) -> Slice:
@@ -122,56 +151,3 @@ def _with_draws(one: Slice, draws: Draws, widen_rates: bool, base_rate: float) -
         changes[metric] = estimate.model_copy(update={"low": low, "high": high, "interval": name})
     one = one.model_copy(update=changes)
     return one.model_copy(update={"precision": precision(one.recall, one.fpr, base_rate)})
-
-
-def notes(release: Release, split: str, predictions: Predictions, outcomes: Outcomes) -> list[str]:
-    found = [*_about_policy(release, predictions, outcomes.policy), *_about_rows(outcomes)]
-    if split in ("train", "calibration"):
-        found.append(f"The detector or its thresholds were fitted on the {split} split.")
-    return found
-
-
-def _about_policy(release: Release, predictions: Predictions, policy: Policy) -> Iterator[str]:
-    meta = predictions.meta
-    if policy.release_sha256 != release.sha256:
-        yield (
-            f"Transfer: the policy is from release {policy.release} ({policy.release_sha256[:12]}), not from "
-            "this one. Its guarantee does not reach text unlike that mix."
-        )
-    if not (meta and policy.model_hash):
-        reproduced = _reproduces(release, predictions, policy)
-        if reproduced is None:
-            yield f"Nothing ties {predictions.name} to the policy: one of them names no model."
-        elif not reproduced:
-            yield (
-                f"The calibration scores in {predictions.name} do not give the policy's thresholds. "
-                "It may be another detector's policy."
-            )
-    if meta and meta.runtime and policy.runtime not in (None, meta.runtime):
-        yield (
-            f"The policy was calibrated on runtime {policy.runtime}, but these scores are from "
-            f"{meta.runtime}. `corpus compare --exports` shows what that moves."
-        )
-
-
-def _reproduces(release: Release, predictions: Predictions, policy: Policy) -> bool | None:
-    """Whether the file's own calibration scores give the policy; None if that cannot be tried."""
-    if policy.release_sha256 == release.sha256 and policy.method != "temperature":
-        with suppress(InputError):
-            return bucket_tails(policy, calibration_humans(release, predictions)[0]) is not None
-    return None
-
-
-def _about_rows(outcomes: Outcomes) -> Iterator[str]:
-    truth = outcomes.truth
-    kinds = (
-        (outcomes.invalid, "are invalid. AI rows count as missed, and humans as false positives"),
-        (
-            outcomes.buckets < 0,
-            "are too short for a threshold, or in a language with none. AI rows count as missed, "
-            "and humans are in no rate",
-        ),
-        (~(truth.positive | truth.negative | truth.edited), "are unlabelled, and in no rate"),
-        (truth.negative & truth.perturbed, "are perturbed humans, which are given by perturbation only"),
-    )
-    return (f"{rows.sum():,} of {len(rows):,} rows {what}." for rows, what in kinds if rows.any())

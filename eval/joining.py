@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpus import thai
-from corpus.columns import Floats, Integers, mask, positions, with_columns
+from corpus.columns import Floats, Integers, Mask, mask, positions, with_columns
 from corpus.errors import InputError
-from corpus.eval.predictions import Predictions, examples
+from corpus.eval.predictions import SEEN, Predictions, examples
 from corpus.releases import Release
 
 #: The columns that a prediction's id is matched against.
@@ -26,6 +26,16 @@ class Scored:
     def scores(self) -> Floats:
         """NaN where the row is invalid."""
         return np.asarray(self.predictions["score"], float)
+
+    @property
+    def seen(self) -> Mask:
+        """The rows that the detector was trained on."""
+        if SEEN not in self.predictions.column_names:
+            return np.zeros(len(self.rows), bool)
+        return mask(self.predictions[SEEN])
+
+    def only(self, kept: Mask) -> "Scored":
+        return Scored(self.rows.filter(kept), self.predictions.filter(kept))
 
 
 def read_rows(release: Release, split: str, columns: Sequence[str]) -> pa.Table:

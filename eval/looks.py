@@ -2,14 +2,19 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from corpus.eval.predictions import Predictions
 from corpus.json_records import Record
+from corpus.records import sha256
 from corpus.releases import Release
+
+#: How many of a split's keys a look records, by which a later release is known to hold the same rows.
+_SAMPLE = 64
 
 
 class Looks(Record):
@@ -23,20 +28,31 @@ class Looks(Record):
 
 
 def log_look(release: Release, command: str, predictions: Sequence[Predictions]) -> Looks:
-    """Record a look beside the release's folder or, if that is read-only, in the user's state folder."""
+    """Record a look beside the release's folder or, if that is read-only, in the user's state folder.
+
+    The count includes looks at other releases beside it whose test split shares rows with this one's.
+    """
     folder = release.path.resolve()
-    sha256 = release.sha256
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     logs = [folder.with_name(f"{folder.name}.looks.jsonl"), state / "provenance-corpus" / "looks.jsonl"]
+    keys = _row_keys(release)
     entry = {
-        "format_version": 1,
+        "format_version": 2,
         "at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "release_sha256": sha256,
+        "release_sha256": release.sha256,
+        "rows": sorted(keys)[:_SAMPLE],
         "command": command,
         "predictions": [one.name for one in predictions],
         "model_hashes": [one.meta and one.meta.model_hash for one in predictions],
     }
-    count = 1 + sum(_count(log, sha256) for log in logs)
+    # A log of format 1 has no sample of rows, so there a release's ancestry must stand in.
+    lineage = {release.sha256, *(one["sha256"] for one in release.manifest.get("earlier_releases", ()))}
+    count = 1
+    for log in {*logs, *folder.parent.glob("*.looks.jsonl")}:
+        for look in _entries(log):
+            count += (
+                not keys.isdisjoint(look["rows"]) if "rows" in look else look["release_sha256"] in lineage
+            )
     for log in logs:
         with suppress(OSError):
             log.parent.mkdir(parents=True, exist_ok=True)
@@ -46,8 +62,15 @@ def log_look(release: Release, command: str, predictions: Sequence[Predictions])
     return Looks(count=count, log=None)
 
 
-def _count(log: Path, sha256: str) -> int:
-    try:
-        return log.read_bytes().count(f'"release_sha256": "{sha256}"'.encode())
-    except OSError:
-        return 0
+def _row_keys(release: Release) -> set[str]:
+    """A short hash of each test row's id and of its text, since either can outlast the other."""
+    rows = release.read("test", ["id", "text_sha256"])
+    return {sha256(value)[:16] for column in rows.columns for value in column.drop_null().to_pylist()}
+
+
+def _entries(log: Path) -> Iterator[dict[str, Any]]:
+    """A line that a kill cut short is passed over."""
+    with suppress(OSError):
+        for line in log.read_bytes().splitlines():
+            with suppress(ValueError):
+                yield json.loads(line)

@@ -14,10 +14,15 @@ import pyarrow.parquet as pq
 
 from corpus.columns import Floats, mask
 from corpus.errors import InputError
-from corpus.files import replacing
+from corpus.files import check_output, replacing
 from corpus.json_records import Record, read_record, write_record
 
 SENTENCE_SCORES: Final = "sentence_scores"
+#: A score for any help from a machine, and the kind of text that the detector takes a text for.
+ASSISTANCE: Final = "assistance"
+KIND: Final = "kind"
+#: True for a text that the detector was trained on, or a copy of one.
+SEEN: Final = "seen_in_training"
 WRITABLE: Final = (".parquet", ".jsonl", ".json", ".csv")
 
 
@@ -28,6 +33,8 @@ class PredictionsMeta(Record):
     model_hash: str
     runtime: str | None = None
     text_rules: str | None = None
+    #: The families of the rows that the detector was trained on, by role; None if it does not say.
+    families: dict[str, list[str]] | None = None
 
 
 def meta_path(predictions: Path) -> Path:
@@ -41,8 +48,15 @@ def read_meta(predictions: Path) -> PredictionsMeta | None:
     return read_record(path, PredictionsMeta, "a description of predictions", "Run `corpus score` again.")
 
 
+def with_meta(*files: Path) -> list[Path]:
+    """Files of predictions and their descriptions, which no output may replace."""
+    return [*files, *map(meta_path, files)]
+
+
 def check_writable(path: str | Path) -> None:
     """Refuse a name that `write_predictions` would refuse, before any time is spent on scoring."""
+    for file in with_meta(Path(path)):
+        check_output(file)
     if Path(path).suffix.lower() not in WRITABLE:
         raise InputError(f"{path} names no format for predictions. End it in one of: {', '.join(WRITABLE)}.")
 
@@ -51,7 +65,8 @@ def write_predictions(table: pa.Table, path: str | Path, meta: PredictionsMeta |
     """Write predictions in the format of the path's extension, with `meta` beside them.
 
     The columns are `id` and `score`, and optionally `invalid` (a reason, where `score` is null),
-    `p_<class>`, and `sentence_scores` (a list, with one for each of `corpus.thai.sentences(text)`).
+    `p_<class>`, `assistance`, `kind`, `seen_in_training`, and
+    `sentence_scores` (a list, with one for each of `corpus.thai.sentences(text)`).
     """
     check_writable(path)
     path = Path(path)
@@ -90,15 +105,20 @@ def _cells(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MEANS_VALID = pa.array(["", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a"])
 _SHOWN = 5
+_SHOWN_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`table` has `id`, `score` (null if invalid), `invalid`, and any `p_<class>` and sentence scores."""
+    """`table` has `id`, `score` (null if invalid), `invalid`, and the optional columns that the file had."""
 
     name: str
     table: pa.Table
     meta: PredictionsMeta | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return with_meta(Path(self.name))
 
 
 PredictionsLike: TypeAlias = str | Path | pa.Table | Predictions
@@ -120,7 +140,7 @@ def read_predictions(source: PredictionsLike) -> Predictions:
 
 def examples(values: Sequence[Any] | pa.Array | pa.ChunkedArray) -> str:
     """The first few values, for an error message."""
-    shown = ", ".join(f'"{value}"' for value in values[:_SHOWN])
+    shown = ", ".join(f'"{str(value)[:_SHOWN_CHARACTERS]}"' for value in values[:_SHOWN])
     return shown + (f" and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else "")
 
 
@@ -139,7 +159,7 @@ def _checked(table: pa.Table, name: str) -> pa.Table:
     for column in ("id", "score"):
         if table.column_names.count(column) != 1:
             raise InputError(
-                f'{name} needs one column "{column}" (it has {", ".join(table.column_names)}). '
+                f'{name} needs one column "{column}" (it has {examples(table.column_names)}). '
                 "Predictions are rows of id and score, or of id and invalid."
             )
     ids = _ids(table, name)
@@ -147,7 +167,7 @@ def _checked(table: pa.Table, name: str) -> pa.Table:
     invalid = mask(pc.is_valid(reasons))
     columns = {"id": ids, "invalid": reasons}
     for column in table.column_names:
-        if column == "score" or column.startswith("p_"):
+        if column in ("score", ASSISTANCE) or column.startswith("p_"):
             values = _numbers(table, column, name)
             if (bad := ~np.isfinite(values) & ~invalid).any():
                 raise InputError(
@@ -156,6 +176,10 @@ def _checked(table: pa.Table, name: str) -> pa.Table:
                 )
             columns[column] = pa.array(values, mask=invalid)
     refuse_constant(columns["score"].to_numpy(zero_copy_only=False), name)
+    if KIND in table.column_names:
+        columns[KIND] = _strings(table, KIND, name)
+    if SEEN in table.column_names:
+        columns[SEEN] = pc.is_in(pc.utf8_lower(_strings(table, SEEN, name)), pa.array(["true", "1"]))
     if SENTENCE_SCORES in table.column_names:
         columns[SENTENCE_SCORES] = _lists(table[SENTENCE_SCORES], name)
     return pa.table(columns)

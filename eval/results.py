@@ -114,6 +114,19 @@ class Sentences(Record):
     slices: list[SentenceSlice]
 
 
+class Mistake(Record):
+    """A flagged human or a missed AI text."""
+
+    id: str
+    provenance: str
+    source: str | None
+    generator: str | None
+    score: float
+    threshold: float
+    #: Its beginning; None in a release without text.
+    text: str | None
+
+
 class Evaluation(Record):
     format_version: int = 1
     release: str
@@ -138,6 +151,17 @@ class Evaluation(Record):
     roc: list[Roc]
     distributions: list[Distribution]
     sentences: Sentences | None
+    #: Rows that are in no figure, since the detector was trained on them or on their group.
+    seen_in_training: list[str]
+    #: Among drafts that have rewrites, the share whose every rewrite is flagged.
+    recall_on_best_rewrite: Rate | None
+    lightly_edited_flagged: Rate | None
+    #: For each class, the share that is called AI-assisted. Empty unless the policy has that answer.
+    assisted: dict[str, Rate]
+    false_positives: list[Mistake]
+    misses: list[Mistake]
+    #: What data to add.
+    advice: list[str]
 
     def by(self, dimension: str) -> dict[str, Slice]:
         return {one.name: one for one in self.slices if one.dimension == dimension}

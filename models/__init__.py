@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from corpus.models.detectors.stack import fit_stack
     from corpus.models.exports.exporting import export
     from corpus.models.exports.footprint import measure_export
+    from corpus.models.recalibration import recalibrate
     from corpus.models.scoring import predict, score
     from corpus.models.training.config import Config, load_config
     from corpus.models.training.trainer import train
@@ -23,6 +24,7 @@ __all__ = [
     "measure_export",
     "open_detector",
     "predict",
+    "recalibrate",
     "score",
     "train",
 ]
@@ -33,6 +35,7 @@ __getattr__, __dir__ = lazy_names(
         "exports.exporting": ["export"],
         "detectors.lookup": ["open_detector"],
         "exports.footprint": ["measure_export"],
+        "recalibration": ["recalibrate"],
         "scoring": ["predict", "score"],
         "detectors.stack": ["fit_stack"],
         "training.trainer": ["train"],

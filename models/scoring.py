@@ -1,20 +1,36 @@
 """`corpus score`: any detector's predictions for a release."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import feather
 
 from corpus import thai
 from corpus.columns import Floats
 from corpus.errors import InputError
-from corpus.eval.predictions import SENTENCE_SCORES, PredictionsMeta, check_writable, write_predictions
+from corpus.eval.predictions import (
+    ASSISTANCE,
+    KIND,
+    SEEN,
+    SENTENCE_SCORES,
+    PredictionsMeta,
+    check_writable,
+    write_predictions,
+)
+from corpus.files import replacing
 from corpus.models.detectors.detector import Detector, Outputs
 from corpus.models.detectors.lookup import open_detector
+from corpus.models.detectors.manifest import read_fingerprints
 from corpus.progress import SILENT, Progress
+from corpus.records import digest
 from corpus.releases import Release, open_release
+
+if TYPE_CHECKING:
+    from corpus.eval.fingerprints import Fingerprints
 
 SCORED_SPLITS: Final = ("dev", "calibration", "test")
 CHUNK: Final = 256
@@ -28,7 +44,10 @@ def score(
     ai_label: str | None = None,
     progress: Progress = SILENT,
 ) -> pa.Table:
-    """Write the predictions for these splits to `out`, and return them."""
+    """Write the predictions for these splits to `out`, and return them. An interrupted run resumes.
+
+    Rows that the detector was trained on are marked, where `model` is a folder that says what those were.
+    """
     check_writable(out)
     release = open_release(release)
     rows = pa.concat_tables(release.read(split, ["id", "text"]) for split in dict.fromkeys(splits))
@@ -36,23 +55,53 @@ def score(
         raise InputError(
             f"{release.name} has no rows in {', '.join(splits)}. Name another split with --split."
         )
-    detector = open_detector(model, ai_label) if isinstance(model, str | Path) else model
-    table = predict_all(detector, rows["text"], progress).add_column(0, "id", rows["id"])
-    meta = PredictionsMeta(
-        model_hash=detector.model_hash, runtime=detector.runtime, text_rules=thai.TEXT_RULES
-    )
-    write_predictions(table, out, meta)
+    if isinstance(model, str | Path):
+        detector = open_detector(model, ai_label)
+        trained_on = read_fingerprints(model)
+    else:
+        detector = model
+        trained_on = None
+    parts = Path(out).with_name(f".{Path(out).name}.parts")
+    table = predict_all(detector, rows["text"], progress, parts).add_column(0, "id", rows["id"])
+    if trained_on is not None and (seen := trained_on.seen(rows["text"], release.sha256)).any():
+        table = table.append_column(SEEN, pa.array(seen))
+    write_predictions(table, out, describe_scores(detector, trained_on))
+    shutil.rmtree(parts)
     return table
 
 
-def predict_all(detector: Detector, texts: pa.ChunkedArray, progress: Progress = SILENT) -> pa.Table:
-    """`predict`, a chunk at a time."""
+def describe_scores(detector: Detector, trained_on: "Fingerprints | None" = None) -> PredictionsMeta:
+    return PredictionsMeta(
+        model_hash=detector.model_hash,
+        runtime=detector.runtime,
+        text_rules=thai.TEXT_RULES,
+        families=None
+        if trained_on is None
+        else {role: [*names] for role, names in trained_on.families.items()},
+    )
+
+
+def predict_all(
+    detector: Detector, texts: pa.ChunkedArray, progress: Progress = SILENT, parts: Path | None = None
+) -> pa.Table:
+    """`predict`, a chunk at a time. Chunks are kept in the folder `parts`, and those found there are reused."""
     progress.stage("Scoring", len(texts))
-    parts = []
+    tables = []
     for start in range(0, len(texts), CHUNK):
-        parts.append(predict(detector, texts[start : start + CHUNK].to_pylist()))
+        chunk = texts[start : start + CHUNK].to_pylist()
+        tables.append(_kept_prediction(detector, chunk, parts) if parts else predict(detector, chunk))
         progress.update(min(start + CHUNK, len(texts)))
-    return pa.concat_tables(parts)
+    return pa.concat_tables(tables or [predict(detector, [])])
+
+
+def _kept_prediction(detector: Detector, texts: list[str], parts: Path) -> pa.Table:
+    part = parts / f"{digest(detector.model_hash, detector.runtime, thai.TEXT_RULES, texts)}.arrow"
+    if part.exists():
+        return feather.read_table(part)
+    table = predict(detector, texts)
+    with replacing(part) as partial:
+        feather.write_feather(table, partial)
+    return table
 
 
 def predict(detector: Detector, texts: Sequence[str]) -> pa.Table:
@@ -71,6 +120,10 @@ def predict(detector: Detector, texts: Sequence[str]) -> pa.Table:
         odds = np.exp(outputs.logits - outputs.logits.max(axis=1, keepdims=True))
         for label, column in zip(detector.labels, odds.T / odds.sum(axis=1), strict=True):
             columns[f"p_{label}"] = pa.array(column, mask=invalid)
+    if outputs.assistance is not None:
+        columns[ASSISTANCE] = pa.array(outputs.assistance, pa.float64(), mask=invalid)
+    if outputs.kinds is not None:
+        columns[KIND] = pa.array(outputs.kinds, pa.string(), mask=invalid)
     if outputs.sentences is not None:
         each = zip(invalid, texts, forms, outputs.sentences, strict=True)
         marks = [None if bad else _as_received(text, form, found) for bad, text, form, found in each]

@@ -1,19 +1,20 @@
-"""`corpus detect`: one of four answers for a text, and never a share of authorship."""
+"""`corpus detect`: one of five answers for a text, and never a share of authorship."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-import webencodings
-
 from corpus import thai
 from corpus.errors import InputError
 from corpus.eval.thresholds.policy import load_policy
+from corpus.models.detectors.detector import Outputs
 from corpus.models.detectors.lookup import open_detector
 
 ANSWERS: Final = {
     "flagged": "strong AI-like signal",
+    "assisted": "signs of AI assistance",
     "inconclusive": "inconclusive",
     "unflagged": "no signal",
     "unsupported": "outside the supported range",
@@ -33,6 +34,9 @@ class Detection:
     scope: str
     #: The sentences that read as changed by a machine. None unless the detector was trained on sentences.
     marked: list[str] | None
+    #: The kind of text that the detector takes it for, and its score for any help from a machine.
+    kind: str | None = None
+    assistance: float | None = None
 
 
 class CalibratedDetector:
@@ -50,36 +54,35 @@ class CalibratedDetector:
         self.policy.check(self.detector.model_hash)
 
     def detect(self, text: str) -> Detection:
-        text = thai.canonical(text)
-        outputs = self.detector.predict([text])
-        score = float(outputs.scores[0])
-        verdict = self.policy.decide_text(text, score, self.detector.model_hash)
+        """The answer for one text, in any form."""
+        return self.detect_all([text])[0]
+
+    def detect_all(self, texts: Sequence[str]) -> list[Detection]:
+        """The answers for several texts, which are scored together."""
+        forms = [thai.canonical(text) for text in texts]
+        if not forms:
+            return []
+        outputs = self.detector.predict(forms)
+        return [self._detection(form, outputs, row) for row, form in enumerate(forms)]
+
+    def _detection(self, text: str, outputs: Outputs, row: int) -> Detection:
+        score = float(outputs.scores[row])
+        kind = outputs.kinds[row] if outputs.kinds and math.isfinite(score) else None
+        assistance = math.nan if outputs.assistance is None else float(outputs.assistance[row])
+        verdict = self.policy.decide_text(text, score, self.detector.model_hash, None, kind, assistance)
         marked = None
         if outputs.sentences is not None and verdict.decision != "unsupported":
-            marks = zip(thai.sentences(text), outputs.sentences[0], strict=True)
+            marks = zip(thai.sentences(text), outputs.sentences[row], strict=True)
             marked = [text[start:end] for (start, end), log_odds in marks if log_odds > 0]
         return Detection(
             answer=ANSWERS[verdict.decision],
             decision=verdict.decision,
             score=score if math.isfinite(score) else None,
-            threshold=verdict.bucket.threshold if verdict.bucket else None,
+            threshold=verdict.threshold,
             language=verdict.language,
             words=verdict.words,
             scope=verdict.scope,
             marked=marked,
+            kind=kind,
+            assistance=assistance if math.isfinite(assistance) else None,
         )
-
-
-def decode_text(data: bytes, name: str, encoding: str = "utf-8") -> str:
-    try:
-        text: str = webencodings.decode(data, encoding, errors="strict")[0]
-    except LookupError as error:
-        raise InputError(f'There is no encoding "{encoding}". Older Thai files use windows-874.') from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name} is not {encoding} text (byte {error.start}). Save it as plain text in UTF-8, "
-            "or pass --encoding, such as windows-874 or windows-1252."
-        ) from error
-    if "\0" in text:
-        raise InputError(f"{name} is not plain text. Save it as plain text in UTF-8.")
-    return text

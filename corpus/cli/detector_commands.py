@@ -3,7 +3,7 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,22 +25,26 @@ MODEL_HELP = (
 def train(
     release: Release,
     out: Folder,
-    base: Annotated[str | None, typer.Option(help="An encoder or detector to start from, or tfidf.")] = None,
+    base: Annotated[
+        str | None, typer.Option(help="An encoder to tune, or tfidf. With --preset frozen, any model.")
+    ] = None,
     preset: Annotated[
-        str | None, typer.Option(help="Published or tested settings, such as draftmark.")
+        str | None, typer.Option(help="frozen (the default), small, draftmark, sentences, ...")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings, over the preset's.")] = None,
     teacher: Annotated[str | None, typer.Option(help="A trained detector to distil.")] = None,
     ai_label: AiLabel = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the order, the head and dropout.")] = None,
     max_steps: Annotated[int | None, typer.Option(help="End the schedule after this many steps.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The default detector's time limit; 30.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train or distil a detector on train, and select it on dev. Run it again to resume."""
+    """Train a detector. With no option: the best that fits 30 minutes, calibrated. Run it again to resume."""
     from corpus import models
 
+    overrides = {"base": base, "teacher": teacher, "ai_label": ai_label, "seed": seed, "max_steps": max_steps}
     settings = models.load_config(
-        config, preset, base=base, teacher=teacher, ai_label=ai_label, seed=seed, max_steps=max_steps
+        config, preset, probe=None if minutes is None else {"minutes": minutes}, **overrides
     )
     with progress_bars() as progress:
         manifest = models.train(release, settings, out, progress)
@@ -48,11 +52,32 @@ def train(
         return
     if as_json:
         return print_json(manifest.model_dump())
+    if manifest.kind == "probe":
+        return _describe_probe(manifest.training, out)
     history = manifest.training["history"]
     best = manifest.training["dev"]
     rows = ([*result.values(), "kept" if result == best else ""] for result in history)
     print_table([*best, ""], rows, "On dev")
     say(f"Wrote {out}, from {manifest.training['train']['rows']:,} rows of train.")
+
+
+def _describe_probe(record: dict[str, Any], out: Path) -> None:
+    say(f"Wrote {out}: AUROC {record['dev']['auroc']:.3f} on {record['dev']['rows']:,} rows of dev.", "bold")
+    say(
+        f"{record['base']} read {record['rows_read']:,} of the {record['train']['rows']:,} rows of train, "
+        f"and the lexical model {record['lexical_rows']:,}."
+    )
+    _say_what_is_next(out)
+
+
+def _say_what_is_next(folder: Path) -> None:
+    from corpus.eval.thresholds.policy import POLICY_FILE, load_policy
+
+    if (folder / POLICY_FILE).exists():
+        say(load_policy(folder).scope)
+        say(f"Check a document with: corpus detect {folder} FILE")
+    else:
+        say("It has no thresholds yet. Run `corpus score` and `corpus calibrate`, or `corpus recalibrate`.")
 
 
 @app.command()
@@ -73,6 +98,7 @@ def export(
     say(f"Wrote {out}: {record['bytes'] / 1e6:.1f} MB, with logits within {record['parity']:.2g} of torch's.")
     if record["pruned"]:
         say(f"To meet the size limit, the vocabulary was pruned to {record['vocabulary']:,} tokens.")
+    _say_what_is_next(out)
 
 
 @app.command()
@@ -116,18 +142,20 @@ def stack(
 
 @app.command()
 def detect(
-    model: Annotated[str, typer.Argument(help="An export with a policy attached.")],
-    file: Annotated[Path, typer.Argument(help="A plain text, Markdown or HTML file; - for standard input.")],
+    model: Annotated[str, typer.Argument(help="A detector with a policy attached.")],
+    file: Annotated[
+        Path, typer.Argument(help="Text, Markdown, HTML, docx, PDF or RTF; - for standard input.")
+    ],
     policy: Annotated[Path | None, typer.Option(help="A policy file, in place of the attached one.")] = None,
     encoding: Annotated[str, typer.Option(help="The file's encoding, if it has no BOM.")] = "utf-8",
     ai_label: AiLabel = None,
     as_json: Json = False,
 ) -> None:
     """Say whether one text carries an AI-like signal."""
-    from corpus.models.verdicts import CAUTION, CalibratedDetector, decode_text
+    from corpus.models.verdicts import CAUTION, CalibratedDetector
+    from corpus.sources import document_text
 
-    data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    text = decode_text(data, str(file), encoding)
+    text = document_text(sys.stdin.buffer.read() if str(file) == "-" else file, str(file), encoding)
     detection = CalibratedDetector(model, policy, ai_label).detect(text)
     if as_json:
         return print_json(asdict(detection))

@@ -33,7 +33,9 @@ def calibrate(
     attach: Annotated[Path | None, Option(help="An exported model to put the policy in.")] = None,
     fpr: Fpr = 0.01,
     delta: Annotated[float, Option(help="The chance allowed that a bucket exceeds that rate.")] = 0.05,
-    method: Annotated[str, Option(help="guaranteed, or a baseline: global or temperature.")] = "guaranteed",
+    method: Annotated[
+        str, Option(help="guaranteed, expected, or a baseline: global or temperature.")
+    ] = "guaranteed",
     pool_th_en: Pool = False,
     min_humans: Annotated[int, Option(help="Merge length buckets until each has this many humans.")] = 0,
     seed: Seed = 0,
@@ -67,12 +69,55 @@ def calibrate(
 
 
 @app.command()
+def recalibrate(
+    model: Annotated[str, Argument(help="A detector's folder, or any model that `corpus score` takes.")],
+    texts: Annotated[list[str], Argument(help="Files, folders, patterns or tables that people wrote.")],
+    out: Annotated[Path | None, Option(help="Write the policy here, and leave the detector's own.")] = None,
+    fpr: Fpr = 0.01,
+    column: Annotated[str, Option(help="A table's column of text.")] = "text",
+    encoding: Annotated[str, Option(help="The files' encoding, if they have no BOM.")] = "utf-8",
+    ai_label: Annotated[
+        str | None, Option(help="The label that means AI in someone else's classifier.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fix a detector's thresholds on your own human texts. Its earlier policy is kept beside the new one."""
+    from corpus import models
+    from corpus.cli.bars import progress_bars
+    from corpus.eval.display.result_tables import policy_table
+    from corpus.eval.thresholds.calibration import attach
+    from corpus.files import check_output
+
+    if out:
+        check_output(out, texts)
+    elif not Path(model, "detector.json").is_file():
+        raise InputError(
+            f"{model} is no detector's folder, so it cannot hold a policy. Pass --out policy.json."
+        )
+    with progress_bars() as progress:
+        policy = models.recalibrate(
+            model, texts, fpr=fpr, column=column, encoding=encoding, ai_label=ai_label, progress=progress
+        )
+    if out:
+        policy.save(out)
+    note(f"Wrote {out or attach(policy, model)}")
+    if as_json:
+        print_json(policy.model_dump() | {"scope": policy.scope})
+    else:
+        _show([policy_table(policy)])
+
+
+@app.command()
 def evaluate(
     release: Release,
     predictions: Predictions,
     policy: Annotated[Path, Option(help="A policy file, or an artifact that has one attached.")],
     report: Annotated[Path | None, Option(help="Write an HTML report with plots.")] = None,
     decisions: Annotated[Path | None, Option(help="Write each row's decision as JSON lines.")] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(help="Show slices: source, generator, track, any column, or all. Repeatable."),
+    ] = None,
     split: Split = "test",
     labels: Labels = "origin",
     max_fpr: Annotated[float, Option(help="Target: false positives, by row and by cluster.")] = 0.01,
@@ -90,11 +135,11 @@ def evaluate(
 ) -> None:
     """Measure a detector at its policy's thresholds. Exits 1 if a target fails."""
     from corpus.eval import evaluation
-    from corpus.eval.display.evaluation_report import verdict, write_report
-    from corpus.eval.display.result_tables import evaluation_tables
+    from corpus.eval.display.evaluation_report import write_report
+    from corpus.eval.display.findings import opening_tables, tables_by, verdict
     from corpus.eval.results import Targets
 
-    _keep_inputs([predictions, policy], [report, decisions])
+    _keep_inputs([predictions, policy, policy / "policy.json"], [report, decisions])
     result = evaluation.evaluate(
         release,
         predictions,
@@ -109,6 +154,7 @@ def evaluate(
         sentences=sentences,
         sentence_threshold=sentence_threshold,
         decisions=decisions,
+        by=[name for name in by or () if name != "all"],
     )
     if report:
         write_report(result, report)
@@ -116,7 +162,14 @@ def evaluate(
     if as_json:
         print_json(result.model_dump())
     else:
-        _show(evaluation_tables(result), [result.scope, *result.notes, result.looks])
+        say(verdict(result), "bold")
+        for caveat in result.notes:
+            say(caveat)
+        say()
+        _show(opening_tables(result), result.advice)
+        _show(tables_by(result, by or ()), [result.scope, result.looks])
+        if not (by or report):
+            note("For more, add --by source, --by generator, --by all or --report FILE.")
     if not result.passed:
         raise CheckError(verdict(result))
 
@@ -147,7 +200,7 @@ def compare(
 ) -> None:
     """Compare two detectors, or two exports of one, on the same rows."""
     from corpus.eval import comparison
-    from corpus.eval.display.result_tables import comparison_tables
+    from corpus.eval.display.comparison_tables import comparison_tables
 
     result = comparison.compare(
         release,
@@ -179,7 +232,7 @@ def raid(
     as_json: Json = False,
 ) -> None:
     """Run RAID's protocol, or write its submission file."""
-    from corpus.eval.display.result_tables import raid_table
+    from corpus.eval.display.comparison_tables import raid_table
     from corpus.eval.raid import TARGETS, evaluate_raid, write_submission
 
     if submission:
@@ -191,16 +244,15 @@ def raid(
 
 
 def _keep_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
-    from corpus.eval.predictions import meta_path
-    from corpus.releases.folder import MANIFEST
+    from corpus.eval.predictions import with_meta
+    from corpus.files import check_output
 
-    taken = {file.resolve() for path in inputs for file in (path, meta_path(path))}
-    for path in filter(None, outputs):
-        if path.resolve() in taken or path.is_dir():
-            raise InputError(f"{path} is a folder, an input or another output. Name a new file to write.")
-        if (path.parent / MANIFEST).is_file() and (path.parent / "test.parquet").is_file():
-            raise InputError(f"{path} is inside a release, which must not change. Write it elsewhere.")
-        taken.add(path.resolve())
+    read = [file for path in inputs if not path.is_dir() for file in with_meta(path)]
+    written = [path for path in outputs if path]
+    for path in written:
+        check_output(path, read)
+        if path.is_dir() or [other.resolve() for other in written].count(path.resolve()) > 1:
+            raise InputError(f"{path} is a folder, or another output. Name a new file to write.")
 
 
 def _show(tables: Iterable["Table"], remarks: Iterable[object] = ()) -> None:

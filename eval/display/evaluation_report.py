@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from corpus.eval.display import result_tables
+from corpus.eval.display.findings import mistakes_table, verdict
 from corpus.eval.metrics.groups import EDIT_BANDS
+from corpus.eval.predictions import with_meta
 from corpus.eval.results import Evaluation, Rate, Target
 from corpus.files import write_text
 from corpus.reports.page import (
@@ -43,6 +45,10 @@ def write_report(result: Evaluation, path: str | Path) -> None:
             "Subgroups",
             _filled([Figures(_subgroups(result)), result_tables.sources_table(result)]),
         ),
+        Section(
+            "Failures",
+            [*map(Paragraph, result.advice), *_filled([mistakes_table(result)])],
+        ),
         Section("Scores", [Figures([*_roc(result), *_edit_strength(result), *_distributions(result)])]),
         Section("Sentences", [result_tables.sentences_table(result.sentences)] if result.sentences else []),
         Section(
@@ -51,7 +57,7 @@ def write_report(result: Evaluation, path: str | Path) -> None:
                 [
                     result_tables.overall_table(result),
                     result_tables.worst_table(result),
-                    *result_tables.slice_tables(result, wide=True),
+                    *result_tables.slice_tables(result),
                 ]
             ),
         ),
@@ -63,14 +69,7 @@ def write_report(result: Evaluation, path: str | Path) -> None:
         + (f" Look {result.looks.count:,} at this split." if result.looks else "")
     )
     title = f"{'Transfer evaluation' if result.transfer else 'Evaluation'} of {Path(result.predictions).name}"
-    write_text(Path(path), render_page(title, subtitle, sections))
-
-
-def verdict(result: Evaluation) -> str:
-    failed = [target.name for target in result.targets if target.passed is False]
-    if result.passed:
-        return "Every target that could be measured is passed."
-    return f"Failed: {'; '.join(failed)}." if failed else "No target could be measured."
+    write_text(Path(path), render_page(title, subtitle, sections), with_meta(Path(result.predictions)))
 
 
 def _filled(blocks: Sequence[Figures | Table]) -> list[Block]:

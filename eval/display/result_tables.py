@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from corpus.eval.comparison import Comparison, Difference, Exports
-from corpus.eval.raid import DIMENSIONS, RaidResult
 from corpus.eval.results import Estimate, Evaluation, Rate, Sentences, Slice, Target
+from corpus.eval.thresholds.buckets import Aim
 from corpus.eval.thresholds.policy import Policy
 from corpus.reports.page import Table
-from corpus.statistics import humans_needed
 
 HEADINGS = {
     "provenance": "class",
     "generator_family": "generator family",
+    "generator": "model",
+    "prompt_style": "prompt style",
+    "kind": "kind of text",
     "rewriter_family": "rewriter family",
     "edit_strength": "edit ratio",
 }
@@ -64,11 +65,17 @@ def label(one: Slice) -> str:
 
 
 def policy_table(policy: Policy) -> Table:
-    rows = [
-        (one.name, one.humans, one.rank, one.threshold, one.inconclusive_threshold) for one in policy.buckets
+    named = [(one.name, one) for one in policy.buckets]
+    kinds = [
+        (f"{' + '.join(one.languages)}, {one.name}{'' if one.guaranteed else ' *'}", one)
+        for one in policy.kinds
     ]
-    columns = ("bucket", "humans", "rank", "flagged above", "inconclusive above")
-    needed = humans_needed(policy.fpr, policy.delta)
+    rows = [
+        (name, one.humans, one.rank, one.threshold, one.assisted_threshold, one.inconclusive_threshold)
+        for name, one in [*named, *kinds]
+    ]
+    columns = ("bucket", "humans", "rank", "flagged above", "assisted above", "inconclusive above")
+    needed = Aim(policy.fpr, policy.delta, guaranteed=policy.method != "expected").needed
     absent = [language for language, more in policy.unsupported.items() if more == needed]
     remarks = [
         policy.scope,
@@ -81,6 +88,10 @@ def policy_table(policy: Policy) -> Table:
     ]
     if "th-en" in policy.unsupported and "th" not in policy.unsupported:
         remarks.append("Calibrating with --pool-th-en would judge th-en with th.")
+    if policy.kinds:
+        remarks.append("A text must pass its bucket's threshold and its kind's. * Too few for a guarantee.")
+    if policy.seen:
+        remarks.append(f"Calibration humans that the detector was trained on, and left out: {policy.seen:,}.")
     if policy.invalid:
         remarks.append(f"Calibration humans that were invalid, and left out: {policy.invalid:,}.")
     if policy.temperature:
@@ -92,9 +103,12 @@ def overall_table(result: Evaluation) -> Table:
     one = result.overall
     figures = [
         ("recall", one.recall, percent),
+        ("recall on each draft's best rewrite", result.recall_on_best_rewrite, percent),
         ("false positives by row", one.fpr, percent),
         ("false positives by cluster", one.fpr_by_cluster, percent),
         ("edited humans flagged", one.edited_flagged, percent),
+        ("lightly edited humans flagged", result.lightly_edited_flagged, percent),
+        *((f"{name} called AI-assisted", rate, percent) for name, rate in result.assisted.items()),
         (f"precision if {result.base_rate * 100:g}% of texts are AI", one.precision, percent),
         ("AUROC", one.auroc, decimal),
         ("macro-F1", one.macro_f1, decimal),
@@ -186,9 +200,9 @@ def slice_table(result: Evaluation, dimension: str, wide: bool) -> Table:
     return table.without_empty_columns()
 
 
-def slice_tables(result: Evaluation, wide: bool = False) -> list[Table]:
+def slice_tables(result: Evaluation) -> list[Table]:
     dimensions = dict.fromkeys(one.dimension for one in result.slices)
-    return [slice_table(result, dimension, wide) for dimension in dimensions]
+    return [slice_table(result, dimension, wide=True) for dimension in dimensions]
 
 
 def sentences_table(sentences: Sentences) -> Table:
@@ -214,93 +228,3 @@ def sentences_table(sentences: Sentences) -> Table:
         f"Texts with no sentence scores or no traceable original: {sentences.left_out:,}."
     )
     return Table("Sentences", columns, rows, caption)
-
-
-def evaluation_tables(result: Evaluation) -> list[Table]:
-    """For a terminal, where what comes last stays in view."""
-    tables = [*slice_tables(result), *([sentences_table(result.sentences)] if result.sentences else [])]
-    tables += [
-        worst_table(result),
-        sources_table(result),
-        overall_table(result),
-        targets_table(result.targets),
-    ]
-    return [table for table in tables if table.rows]
-
-
-def comparison_tables(result: Comparison) -> list[Table]:
-    columns = ("group", "metric", "A", "B", "B - A", "95% interval", "seed SD of A", "seed SD of B")
-    caption = (
-        f"A is {', '.join(result.a)}; B is {', '.join(result.b)}. The interval is a paired cluster "
-        "bootstrap: sampling error alone, with thresholds and training seeds held fixed. Among many "
-        "intervals, some exclude 0 by chance."
-    )
-    table = Table("Differences", columns, [*map(_difference, result.differences)], caption)
-    tables = [table.without_empty_columns(), *(_exports(result.exports) if result.exports else [])]
-    return [table for table in tables if table.rows or table.caption]
-
-
-def _difference(one: Difference) -> tuple[str, ...]:
-    style = decimal if one.metric in ("auroc", "macro_f1") else percent
-    group = "all" if one.dimension == "overall" else f"{heading(one.dimension)} {one.name}"
-    spreads = ("" if spread is None else style(spread) for spread in (one.seed_sd_a, one.seed_sd_b))
-    values = map(style, (one.a, one.b, one.difference))
-    # A bootstrap of rows on which the two always agree has no width, and that shows no certainty.
-    interval = f"{style(one.low)} to {style(one.high)}" if one.low < one.high else "no variation"
-    return (group, METRICS[one.metric], *values, interval, *spreads)
-
-
-def _exports(exports: Exports) -> list[Table]:
-    summary = (
-        f"{exports.flipped:,} of {exports.rows:,} decisions changed. Scores moved by "
-        f"{exports.mean_score_change:.2g} on average, and by {exports.max_score_change:.2g} at most."
-    )
-    flips = [(one.a, one.b, one.rows, one.humans) for one in exports.flips]
-    columns = (
-        "bucket",
-        "humans",
-        "threshold",
-        "tail of A",
-        "tail of B",
-        "shift",
-        "flagged by A",
-        "flagged by B",
-    )
-    tails = [tuple(one.model_dump().values()) for one in exports.tails]
-    meaning = (
-        "A tail is the humans' quantile at the target rate. The shift is the mean of B - A in the top 5%."
-    )
-    return [
-        Table("Decision flips under A's policy", ("A", "B", "rows", "humans"), flips, summary),
-        Table("The human tail", columns, tails, meaning),
-    ]
-
-
-def raid_table(result: RaidResult) -> Table:
-    """The slices that fix one dimension, and then the total."""
-    rows = []
-    for dimension in (*DIMENSIONS, None):
-        for one in result.scores:
-            if [name for name in DIMENSIONS if one[name] != "all"] == ([dimension] if dimension else []):
-                figures = list(one["accuracy"].values())
-                name = f"{dimension} {one[dimension]}" if dimension else "all"
-                recalls = (percent(figure["accuracy"]) for figure in figures)
-                rows.append((name, figures[0]["tp"] + figures[0]["fn"], *recalls, decimal(one["auroc"])))
-    remarks = ["Diagnostic: each domain's threshold is tuned on its own test humans."]
-    remarks += [
-        f"At {percent(float(target))}, RAID's search does not converge in {', '.join(domains)}. The lowest "
-        "threshold within the target is used there, and the leaderboard would differ."
-        for target, domains in result.unconverged.items()
-        if domains
-    ]
-    if result.invalid:
-        remarks.append(
-            f"Invalid rows, which count as errors where RAID would drop their slices: {result.invalid:,}."
-        )
-    columns = ("slice", "AI rows", *(f"recall at {float(target) * 100:g}%" for target in result.fpr), "AUROC")
-    return Table(
-        "RAID's protocol",
-        columns,
-        [row for row in rows if not row[0].endswith(" unknown")],
-        " ".join(remarks),
-    )

@@ -11,7 +11,7 @@ from corpus.eval.joining import Scored
 from corpus.eval.metrics.groups import Group
 from corpus.eval.metrics.outcomes import Outcomes
 from corpus.eval.metrics.rates import covered, macro_f1
-from corpus.eval.thresholds.calibration import bucket_tails
+from corpus.eval.thresholds.buckets import bucket_tails
 from corpus.eval.thresholds.policy import Policy
 from corpus.statistics import WeightedAuroc, Weights, cluster_weights
 
@@ -132,6 +132,7 @@ class _Tally:
             low = thresholds.min(axis=1)[outcomes.buckets]
             high = thresholds.max(axis=1)[outcomes.buckets]
             moving = (outcomes.buckets >= 0) & (outcomes.scores > low) & (outcomes.scores <= high)
+            moving &= outcomes.scores > outcomes.kind_thresholds
         width = outcomes.truth.cluster_count
         totals = matrix(slice(None), clusters, width)
         steady = matrix((outcomes.hits & ~moving)[rows], clusters, width)

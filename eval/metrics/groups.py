@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus import thai
@@ -21,7 +22,18 @@ UNEDITED: Final = "unedited"
 #: The middle of each band of edit ratios, by name.
 EDIT_BANDS: Final = {UNEDITED: 0.0} | {f"{a:g} to {b:g}": (a + b) / 2 for a, b in pairwise(EDIT_EDGES)}
 #: Where a group of AI rows is judged against all humans, since no human has a generator.
-_OF_AI_ROWS: Final = ("provenance", "generator_family", "rewriter_family", "perturbation", "edit_strength")
+_OF_AI_ROWS: Final = (
+    "provenance",
+    "generator_family",
+    "generator",
+    "prompt_style",
+    "rewriter_family",
+    "perturbation",
+    "edit_strength",
+)
+DIMENSIONS: Final = (*_OF_AI_ROWS, "track", "domain", "kind", "language", "length", "bucket", "source")
+#: A column of numbers with more values than this is cut into quarters.
+_MOST_NUMBERS: Final = 20
 
 Partition = Iterator[tuple[str, Integers]]
 
@@ -40,8 +52,8 @@ class Group:
     undone: bool = False
 
 
-def groups_of(outcomes: Outcomes) -> list[Group]:
-    """All rows first, and then each value of each dimension."""
+def groups_of(outcomes: Outcomes, columns: Sequence[str] = ()) -> list[Group]:
+    """All rows first, and then each value of each dimension, and of each of these further columns."""
     truth = outcomes.truth
     # Perturbed copies of a human would outnumber it, so they count only under "perturbation".
     plain = truth.negative & ~truth.perturbed
@@ -56,7 +68,8 @@ def groups_of(outcomes: Outcomes) -> list[Group]:
     groups = [group("overall", "all", np.arange(len(plain)))]
     unseen = mask(pc.match_substring(truth.rows["track"], "unseen_source"))
     by_status = [np.flatnonzero(plain & (unseen == status)) for status in (False, True)]
-    for dimension, partition in _partitions(outcomes).items():
+    partitions = _partitions(outcomes) | {column: _by(truth, column) for column in columns}
+    for dimension, partition in partitions.items():
         for name, rows in partition:
             one = group(dimension, name, rows)
             if len(one.positives) and not len(one.humans) and dimension in (*_OF_AI_ROWS, "track"):
@@ -75,10 +88,13 @@ def _partitions(outcomes: Outcomes) -> dict[str, Partition]:
         "provenance": _split(positions(rows["provenance"], PROVENANCES), PROVENANCES),
         "track": _by(truth, "track"),
         "generator_family": _by(truth, "generator_family"),
+        "generator": _by(truth, "generator"),
+        "prompt_style": _by(truth, "prompt_style"),
         "rewriter_family": _by(truth, "rewriter_family"),
         "perturbation": _by(truth, "method", truth.perturbed),
         "edit_strength": _split(_edit_bands(truth), list(EDIT_BANDS)),
         "domain": _by(truth, "domain"),
+        "kind": iter(()) if outcomes.kinds is None else _by_value(outcomes.kinds),
         "language": _by(truth, "language"),
         "length": _split(lengths, [*map(length_name, (0, *edges), (*edges, None))]),
         "bucket": _split(outcomes.buckets, [bucket.name for bucket in outcomes.policy.buckets]),
@@ -98,9 +114,18 @@ def _by(truth: Truth, column: str, within: Mask | None = None) -> Partition:
     if column == "rewriter_family":
         # A rewrite of no stated family must not slip past the target on families.
         values = pc.if_else(truth.where("provenance", REWRITTEN_AI), values.fill_null(UNKNOWN), values)
+    return _by_value(values if within is None else pc.if_else(within, values, None))
+
+
+def _by_value(values: pa.ChunkedArray) -> Partition:
     names = sorted(pc.unique(values).drop_null().to_pylist())
-    places = positions(values, names)
-    return _split(places if within is None else np.where(within, places, -1), names)
+    if len(names) > _MOST_NUMBERS and isinstance(names[0], int | float):
+        numbers = np.asarray(values.cast(pa.float64(), safe=False))
+        edges = np.unique(np.nanquantile(numbers, [0.25, 0.5, 0.75]))
+        bands = [f"up to {edges[0]:g}", *(f"over {a:g}, up to {b:g}" for a, b in pairwise(edges))]
+        places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers))
+        return _split(places, [*bands, f"over {edges[-1]:g}"])
+    return _split(positions(values, names), [str(name) for name in names])
 
 
 def _split(places: Integers, names: Sequence[str]) -> Partition:

@@ -1,6 +1,7 @@
 """Each row's truth beside the detector's decision on it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,19 +10,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.columns import Floats, Integers, Mask, among, codes, mask
+from corpus.columns import Floats, Integers, Mask, among, codes, mask, to_table, with_columns
 from corpus.errors import InputError
+from corpus.eval.fingerprints import FAMILY_COLUMNS, joined_families
 from corpus.eval.joining import Scored, join, read_rows
-from corpus.eval.predictions import Predictions, refuse_constant
+from corpus.eval.predictions import KIND, Predictions, refuse_constant
 from corpus.eval.thresholds.policy import DECISIONS, FLAGGED, Policy
 from corpus.files import write_text
 from corpus.releases import Release
 from corpus.schema import AI_EDITED_HUMAN, HUMAN
+from corpus.splits.holdouts import tracks
 
 LABEL_POLICIES = ("origin", "any_ai", "raid", "mage")
 _COLUMNS = (
     *("cluster_id", "provenance", "perturbed", "method", "edit_ratio", "language", "words", "domain"),
     *("source", "generator_family", "rewriter_family", "track", "ternary"),
+    *("group_id", "parent_id", "generator", "prompt_style", *FAMILY_COLUMNS),
 )
 
 
@@ -35,6 +39,8 @@ class Truth:
     negative: Mask
     edited: Mask
     perturbed: Mask
+    #: The ids of the rows that were left out, since a detector was trained on them or on their group.
+    seen: tuple[str, ...] = ()
 
     @property
     def cluster_count(self) -> int:
@@ -44,10 +50,26 @@ class Truth:
         return among(self.rows[column], values)
 
 
-def read_truth(release: Release, split: str, labels: str) -> Truth:
+def read_truth(
+    release: Release, split: str, labels: str, runs: Sequence[Predictions] = (), columns: Sequence[str] = ()
+) -> Truth:
+    """The split's rows, with any further `columns`, but for those that one of the `runs` was trained on."""
     if labels not in LABEL_POLICIES:
         raise InputError(f'There is no label policy "{labels}". Use one of: {", ".join(LABEL_POLICIES)}.')
-    rows = read_rows(release, split, [*_COLUMNS, labels])
+    rows = read_rows(release, split, [*_COLUMNS, labels, *columns])
+    seen = np.zeros(len(rows), bool)
+    for run in runs:
+        seen |= join(release, rows, run, f"{split} rows").seen
+    seen |= among(rows["group_id"], rows["group_id"].filter(seen))
+    if len(rows) and seen.all():
+        raise InputError(
+            f"The detector was trained on all {len(rows):,} {split} rows of {release.name}, or on copies of "
+            "them, so no figure would mean anything. Evaluate it on other texts."
+        )
+    left_out = tuple(rows["id"].filter(seen).to_pylist())
+    if split == "test":
+        rows = _with_tracks(rows, seen, runs)
+    rows = rows.filter(~seen)
     edited = mask(pc.equal(rows["provenance"], AI_EDITED_HUMAN))
     positive, negative = (mask(pc.equal(rows[labels], label)) for label in (1, 0))
     if labels == "origin":
@@ -57,7 +79,21 @@ def read_truth(release: Release, split: str, labels: str) -> Truth:
             f"The {split} split of {release.name} has no labelled rows. "
             "For RAID's unlabelled test set, `corpus raid --submission FILE` writes the leaderboard's file."
         )
-    return Truth(rows, codes(rows["cluster_id"]), positive, negative, edited, mask(rows["perturbed"]))
+    return Truth(
+        rows, codes(rows["cluster_id"]), positive, negative, edited, mask(rows["perturbed"]), left_out
+    )
+
+
+def _with_tracks(rows: pa.Table, seen: Mask, runs: Sequence[Predictions]) -> pa.Table:
+    """Tracks by what the detectors were trained on, where they say. A seen row's families are seen too."""
+    known = [run.meta.families for run in runs if run.meta and run.meta.families is not None]
+    if not known:
+        return rows
+    names = [{role: name} for role, found in joined_families(known).items() for name in found]
+    lineage = rows.select(["id", "parent_id", *FAMILY_COLUMNS])
+    trained = pa.concat_tables([lineage.filter(seen), to_table(names, lineage.schema)])
+    both = pa.concat_tables([with_columns(lineage, split="test"), with_columns(trained, split="train")])
+    return with_columns(rows, track=tracks(both, np.ones(len(both), bool))[: len(rows)])
 
 
 def worst_case(scores: Floats, negative: Mask) -> Floats:
@@ -85,7 +121,17 @@ class Outcomes:
 
     @cached_property
     def decisions(self) -> Integers:
-        return self.policy.decide(self.scored.scores, self.truth.rows["language"], self.truth.rows["words"])
+        return self.policy.decide_predictions(self.scored.predictions, self.truth.rows)
+
+    @cached_property
+    def kinds(self) -> pa.ChunkedArray | None:
+        """The kind of text that the detector takes each row for, if it says."""
+        table = self.scored.predictions
+        return table[KIND] if KIND in table.column_names else None
+
+    @cached_property
+    def kind_thresholds(self) -> Floats:
+        return self.policy.kind_limits(self.truth.rows["language"], self.kinds)[:, 0]
 
     @cached_property
     def hits(self) -> Mask:

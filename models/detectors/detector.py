@@ -57,12 +57,19 @@ class Outputs:
     logits: Floats | None = None
     #: For each text, the log-odds of each sentence. Only a detector trained on sentences has them.
     sentences: list[Floats] | None = None
+    #: A score for any help from a machine. Only a detector that was trained on edited humans has it.
+    assistance: Floats | None = None
+    #: The kind of text that each is taken for, by a detector that tells kinds apart.
+    kinds: list[str] | None = None
 
     @classmethod
     def of_logits(cls, logits: Floats) -> "Outputs":
         """The score is the log-odds of the last label: unlike a probability, it does not tie near 1."""
         with np.errstate(invalid="ignore"):
-            return cls(logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1), logits)
+            scores = logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1)
+            if logits.shape[1] < len(TERNARY):
+                return cls(scores, logits)
+            return cls(scores, logits, assistance=np.logaddexp.reduce(logits[:, 1:], axis=1) - logits[:, 0])
 
     @classmethod
     def of_log_odds(cls, scores: Floats, sentences: list[Floats] | None = None) -> "Outputs":

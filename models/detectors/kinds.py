@@ -17,6 +17,12 @@ class Kind(NamedTuple):
 
 
 KINDS: Final = {
+    "probe": Kind(
+        "detectors.probe:open_probe",
+        "training.probe_run:train_probe",
+        "exports.probe_export:export_probe",
+    ),
+    "probe_onnx": Kind("detectors.onnx_runtime:open_probe_export"),
     "encoder": Kind(
         "detectors.network:open_encoder",
         "training.encoder_run:train_encoder",

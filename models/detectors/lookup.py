@@ -24,7 +24,7 @@ def open_detector(model: str | Path, ai_label: str | None = None) -> Detector:
         from corpus.models.detectors.zero_shot import open_zero_shot
 
         return open_zero_shot(method, [name.strip() for name in names.split(",") if name.strip()])
-    if method in KINDS and not folder.exists():
+    if method == "tfidf" and not folder.exists():
         raise InputError(
             f"{method} must be fitted first. Run `corpus train RELEASE --base {method} --out DIR`."
         )

@@ -1,6 +1,7 @@
 """An encoder with a head, in torch: running it on windows, saving it and opening it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Final
 
@@ -9,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForSequenceClassification
 
+from corpus.errors import InputError
 from corpus.models.detectors.detector import EncoderDetector
 from corpus.models.detectors.manifest import TOKENIZER, Inputs, Manifest
 from corpus.models.detectors.windows import (
@@ -64,7 +66,9 @@ class Network(nn.Module):
         return [rows[place] for place in range(len(windows))]
 
     def infer(self, windows: Sequence[Window]) -> list[Any]:
-        with torch.no_grad():
+        device = self.encoder.device
+        halved = inference_dtype(device) == torch.bfloat16
+        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16) if halved else nullcontext():
             return [row.cpu().numpy() for row in self.read(windows)]
 
     def save(self, folder: Path) -> None:
@@ -77,6 +81,16 @@ class Network(nn.Module):
 def layers_of(encoder: Any) -> Any:
     lists = (module for module in encoder.base_model.modules() if isinstance(module, nn.ModuleList))
     return max(lists, key=len)
+
+
+def keep_first_layers(encoder: Any, keep: int, name: str) -> None:
+    layers = layers_of(encoder)
+    if keep > len(layers):
+        raise InputError(f"Layer {keep} was asked for, but {name} has {len(layers)} layers. Ask for fewer.")
+    del layers[keep:]
+    encoder.config.num_hidden_layers = keep
+    if getattr(encoder.config, "layer_types", None):
+        encoder.config.layer_types = encoder.config.layer_types[:keep]
 
 
 def load_encoder(source: Pretrained, inputs: Inputs, **options: Any) -> Any:
@@ -98,8 +112,17 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+def inference_dtype(device: torch.device) -> torch.dtype:
+    """bf16 on a CUDA card that has it, where it is several times as fast; fp32 elsewhere."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float32
+
+
 def torch_runtime() -> str:
-    return f"torch {torch.__version__} ({best_device().type})"
+    device = best_device()
+    precision = ", bf16" if inference_dtype(device) == torch.bfloat16 else ""
+    return f"torch {torch.__version__} ({device.type}{precision})"
 
 
 def open_encoder(folder: Path, manifest: Manifest) -> EncoderDetector:

@@ -7,9 +7,11 @@ from typing import Any, Final
 
 import pyarrow as pa
 
+from corpus.columns import Integers
 from corpus.errors import require
 from corpus.models.detectors.detector import EncoderDetector
 from corpus.models.detectors.manifest import TOKENIZER, Inputs, Manifest
+from corpus.models.detectors.probe_outputs import ProbeDetector
 from corpus.models.detectors.windows import (
     CPU_PASS,
     ONE_WINDOW_PASS,
@@ -23,21 +25,29 @@ GRAPH: Final = "model.onnx"
 DYNAMIC: Final = "int8-dynamic"
 
 
-class Graph:
-    def __init__(self, model: Path | bytes, inputs: Inputs, precision: str | None) -> None:
-        require("onnxruntime", "onnx", "Scoring with an export")
-        import onnxruntime
+def open_session(model: Path, precision: str | None) -> tuple[Any, str]:
+    """A session whose weights stay in 8 bits, and the name of its runtime."""
+    require("onnxruntime", "onnx", "Scoring with an export")
+    import onnxruntime
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = pa.cpu_count()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # On a CPU the fused kernel is slower than the two that it replaces.
-        self.session = onnxruntime.InferenceSession(
-            model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-        )
-        self.runtime = f"onnxruntime {onnxruntime.__version__} (cpu, {precision})"
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = pa.cpu_count()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # On a CPU the fused kernel is slower than the two that it replaces.
+    disabled = ["SkipLayerNormFusion"]
+    if precision == "int8":
+        disabled.append("ConstantFolding")
+    session = onnxruntime.InferenceSession(
+        model, options, ["CPUExecutionProvider"], disabled_optimizers=disabled
+    )
+    return session, f"onnxruntime {onnxruntime.__version__} (cpu, {precision})"
+
+
+class Graph:
+    def __init__(self, model: Path, inputs: Inputs, precision: str | None) -> None:
+        self.session, self.runtime = open_session(model, precision)
         self.pad_id = inputs.pad_id
         # Activations are scaled by their pass's extremes, and a score must not depend on its neighbours.
         self.pass_size = ONE_WINDOW_PASS if precision == DYNAMIC else CPU_PASS
@@ -66,3 +76,12 @@ def open_export(folder: Path, manifest: Manifest) -> EncoderDetector:
     graph = Graph(folder / GRAPH, manifest.inputs, manifest.precision)
     windower = Windower.of((folder / TOKENIZER).read_text(encoding="utf-8"), manifest.inputs)
     return EncoderDetector(manifest.model_hash, graph.runtime, manifest.labels, windower, graph.run)
+
+
+def open_probe_export(folder: Path, manifest: Manifest) -> ProbeDetector:
+    session, runtime = open_session(folder / GRAPH, manifest.precision)
+
+    def run(texts: Sequence[Integers]) -> list[Any]:
+        return [session.run(None, {"input_ids": ids}) for ids in texts]
+
+    return ProbeDetector.of(folder, manifest, runtime, run)

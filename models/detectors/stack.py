@@ -11,11 +11,11 @@ import numpy as np
 
 from corpus.columns import Floats, Integers
 from corpus.errors import CheckError, InputError
-from corpus.files import new_folder
+from corpus.files import check_new_folder, new_folder
 from corpus.json_records import Record, read_record, write_record
 from corpus.models.detectors.detector import BINARY, Detector, Outputs
 from corpus.models.detectors.lookup import open_detector
-from corpus.models.detectors.manifest import Manifest, check_free, seal
+from corpus.models.detectors.manifest import Manifest, seal
 from corpus.models.scoring import predict_all
 from corpus.models.training.config import Config
 from corpus.progress import SILENT, Progress
@@ -97,11 +97,11 @@ def fit_stack(
 ) -> Manifest:
     """Fit on the `origin` labels of `dev`. The stack names its members and their hashes, and copies none."""
     from corpus.models.training.examples import read_rows
-    from corpus.models.training.trainer import describe
+    from corpus.models.training.trainer import describe, fingerprints_of
 
     release = open_release(release)
     out = Path(out)
-    check_free(out)
+    check_new_folder(out)
     if len(set(map(str, models))) < max(len(models), 2):
         raise InputError("A stack needs two or more different detectors. Name each once.")
     dev = read_rows(release, "dev", Config(base="stack"))
@@ -111,7 +111,11 @@ def fit_stack(
     record = describe(release) | {"dev_rows": dev.counts}
     with new_folder(out) as folder:
         write_record(folder / STACK, Stack(members=members, blend=fit_blend(scores, dev.labels)))
-        return seal(folder, Manifest(kind="stack", labels=BINARY, training=record))
+        return seal(
+            folder,
+            Manifest(kind="stack", labels=BINARY, training=record),
+            fingerprints_of(release, dev, models),
+        )
 
 
 def _member(model: str | Path, detector: Detector, out: Path, ai_label: str | None) -> Member:

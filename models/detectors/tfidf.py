@@ -79,9 +79,8 @@ def train_tfidf(run: TrainingRun) -> Manifest:
         pq.write_table(
             pa.table(columns | dict(zip(labels, fitted[best["C"]].T, strict=True))), folder / WEIGHTS
         )
-        return seal(
-            folder, Manifest(kind="tfidf", labels=labels, training=record | {"dev": best, "history": history})
-        )
+        manifest = Manifest(kind="tfidf", labels=labels, training=record | {"dev": best, "history": history})
+        return seal(folder, manifest, run.fingerprints())
 
 
 def _weights(model: Any) -> Floats:

@@ -29,13 +29,19 @@ class Window:
     pieces: tuple[Piece, ...] = ()
 
 
+def plain_tokenizer(tokenizer_json: str) -> Tokenizer:
+    """The tokenizer, set to neither pad nor cut."""
+    tokenizer = Tokenizer.from_str(tokenizer_json)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    # "[SEP]" in a user's text is five characters, and no instruction to the model.
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
 class Windower:
     def __init__(self, tokenizer_json: str, max_tokens: int, by_sentence: bool = False) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer_json)
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        # "[SEP]" in a user's text is five characters, and no instruction to the model.
-        self.tokenizer.encode_special_tokens = True
+        self.tokenizer = plain_tokenizer(tokenizer_json)
         probe = self.tokenizer.encode("a")
         content = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self.prefix = probe.ids[: content[0]]

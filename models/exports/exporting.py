@@ -11,9 +11,9 @@ import torch
 from corpus import thai
 from corpus.columns import Integers
 from corpus.errors import CheckError, InputError, require
-from corpus.files import new_folder
+from corpus.files import check_new_folder, new_folder
 from corpus.models.detectors.kinds import KINDS, function_at
-from corpus.models.detectors.manifest import TOKENIZER, Manifest, check_free, read_manifest, seal
+from corpus.models.detectors.manifest import TOKENIZER, Manifest, read_fingerprints, read_manifest, seal
 from corpus.models.detectors.network import Network, open_network
 from corpus.models.detectors.onnx_runtime import DYNAMIC, GRAPH, Graph
 from corpus.models.detectors.windows import Window, Windower
@@ -25,22 +25,24 @@ TOLERANCES: Final = {"fp32": 0.001, "int8": 0.05, DYNAMIC: 0.5}
 #: What a token adds to tokenizer.json, at most, and what the graph holds besides its matrices.
 _TOKEN_BYTES = 60
 _GRAPH_BYTES = 2e6
-_PROTOBUF_LIMIT: Final = 2**31
+PROTOBUF_LIMIT: Final = 2**31
 
 
 def export(
     model: str | Path, out: str | Path, precision: str = "int8", max_megabytes: float | None = None
 ) -> Manifest:
-    """Export a trained encoder. INT8 must fit 160 MB unless `max_megabytes` says otherwise."""
+    """Export a trained probe or encoder. INT8 must fit 160 MB unless `max_megabytes` says otherwise."""
     for module in ("onnx", "onnxscript", "onnxruntime"):
         require(module, "train", "Exporting")
     if precision not in TOLERANCES:
         raise InputError(f'There is no precision "{precision}". Use one of: {", ".join(TOLERANCES)}.')
-    check_free(Path(out))
+    check_new_folder(Path(out))
     source = read_manifest(Path(model))
     exporter = KINDS[source.kind].exporter
     if exporter is None:
-        raise InputError(f"{model} is of the kind {source.kind}. Name an encoder that `corpus train` wrote.")
+        raise InputError(
+            f"{model} is of the kind {source.kind}. Name a probe or an encoder that `corpus train` wrote."
+        )
     if max_megabytes is None and precision != "fp32":
         max_megabytes = SIZE_LIMIT
     manifest: Manifest = function_at(exporter)(Path(model), source, Path(out), precision, max_megabytes)
@@ -52,7 +54,7 @@ def export_encoder(
 ) -> Manifest:
     from corpus.models.exports.graphs import probe_windows
 
-    if sum((model / name).stat().st_size for name in source.files) >= _PROTOBUF_LIMIT:
+    if sum((model / name).stat().st_size for name in source.files) >= PROTOBUF_LIMIT:
         raise InputError(
             f"{model} is over the 2 GB of an ONNX file. Distil it with --teacher, and export that."
         )
@@ -62,13 +64,13 @@ def export_encoder(
     windows = probe_windows(windower)
     expected = network.infer([w if kept is None else replace(w, ids=kept[w.ids]) for w in windows])
     if kept is not None:
-        _keep_embeddings(network, kept)
+        keep_embeddings(network.encoder, kept)
     with new_folder(out) as folder:
         (folder / TOKENIZER).write_text(tokenizer, encoding="utf-8")
         matrices = _write_graph(network, windower, precision, folder / GRAPH)
         record = {
             "source_hash": source.model_hash,
-            "bytes": _checked_size(folder, megabytes),
+            "bytes": checked_size(folder, megabytes),
             "parity": _checked_parity(
                 Graph(folder / GRAPH, network.inputs, precision), windows, expected, precision
             ),
@@ -77,7 +79,7 @@ def export_encoder(
             "pruned": kept is not None,
         }
         changes = {"kind": "onnx", "precision": precision, "text_rules": thai.TEXT_RULES, "export": record}
-        return seal(folder, source.model_copy(update=changes))
+        return seal(folder, source.model_copy(update=changes), read_fingerprints(model))
 
 
 def _fitted_tokenizer(
@@ -102,8 +104,8 @@ def _fitted_tokenizer(
     return vocabulary.keep_tokens(tokenizer, kept), kept
 
 
-def _keep_embeddings(network: Network, kept: Integers) -> None:
-    embeddings = network.encoder.get_input_embeddings()
+def keep_embeddings(encoder: Any, kept: Integers) -> None:
+    embeddings = encoder.get_input_embeddings()
     embeddings.weight = torch.nn.Parameter(embeddings.weight[torch.from_numpy(kept)].detach())
 
 
@@ -127,7 +129,7 @@ def _write_graph(network: Network, windower: Windower, precision: str, path: Pat
     return count_int8(graph)
 
 
-def _checked_size(folder: Path, megabytes: float | None) -> int:
+def checked_size(folder: Path, megabytes: float | None) -> int:
     size = sum((folder / name).stat().st_size for name in (GRAPH, TOKENIZER))
     if megabytes is not None and size > megabytes * 1e6:
         raise CheckError(

@@ -40,7 +40,7 @@ class Footprint:
 def measure_export(artifact: str | Path, runs: int = 20) -> Footprint:
     artifact = Path(artifact)
     manifest = read_manifest(artifact)
-    if manifest.kind != "onnx":
+    if not manifest.export:
         raise InputError(f"{artifact} is not an export. `corpus export` writes one.")
     started = time.time()
     command = [sys.executable, "-P", "-m", "corpus.models.exports.footprint", str(artifact), str(runs)]

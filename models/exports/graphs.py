@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Final
 
@@ -19,7 +19,7 @@ from corpus.models.detectors.windows import (
 )
 
 OPSET: Final = 20
-_PROBE: Final = (
+PROBE_SENTENCES: Final = (
     "The ferry left at 6:40, ten minutes late.",
     "Nobody on the quay seemed to mind; it's rarely on time in winter!",
     "เรือออกจากท่าช้ากว่ากำหนดเล็กน้อย",
@@ -30,7 +30,7 @@ _PROBE: Final = (
 
 def probe_windows(windower: Windower) -> list[Window]:
     """From one sentence to the longest window there can be, in English and Thai."""
-    texts = [" ".join((_PROBE * 40)[:count]) for count in (1, 2, 5, 12, 200)]
+    texts = [" ".join((PROBE_SENTENCES * 40)[:count]) for count in (1, 2, 5, 12, 200)]
     texts.append("word " * windower.budget * 2)
     return [windows[0] for windows in windower.windows(texts)]
 
@@ -39,16 +39,23 @@ def trace(network: Network, windower: Windower) -> onnx.ModelProto:
     """The graph, traced on two short windows of unequal length; every axis of its inputs is free."""
     texts = ["It rained. We left. So did they.", "Go. Now."]
     sample = feed([windows[0] for windows in windower.windows(texts)], network.inputs.pad_id)
+    return trace_module(
+        network, {name: torch.from_numpy(array) for name, array in sample.items()}, ["logits"]
+    )
+
+
+def trace_module(
+    module: torch.nn.Module, sample: dict[str, torch.Tensor], outputs: Sequence[str]
+) -> onnx.ModelProto:
     shapes = {
-        name: dict.fromkeys(range(array.ndim), torch.export.Dim.DYNAMIC) for name, array in sample.items()
+        name: dict.fromkeys(range(value.ndim), torch.export.Dim.DYNAMIC) for name, value in sample.items()
     }
-    tensors = {name: torch.from_numpy(array) for name, array in sample.items()}
     with unremarked():
         program = torch.onnx.export(
-            network,
-            kwargs=tensors,
+            module,
+            kwargs=sample,
             dynamic_shapes=shapes,
-            output_names=["logits"],
+            output_names=outputs,
             opset_version=OPSET,
             verbose=False,
         )
@@ -80,7 +87,29 @@ BYTES_A_WEIGHT: Final = 1 + 2 / BLOCK
 SMALLEST: Final = 4096
 
 
-def quantise_weights(model: onnx.ModelProto) -> None:
+#: From a matrix to its 8-bit values and their scales, both in three dimensions; None leaves it as it is.
+Rounding = Callable[[Any], tuple[Any, Any] | None]
+
+
+def block_rounding(matrix: Any) -> tuple[Any, Any]:
+    rows, width = matrix.shape
+    blocks = matrix.reshape(rows, -1, BLOCK if width % BLOCK == 0 else width)
+    scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, 1e-7).astype(np.float16)
+    return np.clip(np.rint(blocks / scales.astype(np.float32)), -127, 127).astype(np.int8), scales
+
+
+def exact_rounding(matrix: Any) -> tuple[Any, Any] | None:
+    """For a matrix whose rows, or columns once it is transposed, are whole multiples of a scale already."""
+    blocks = matrix[:, None, :]
+    for axis in (2, 0):
+        scales = np.maximum(np.abs(blocks).max(axis=axis, keepdims=True) / 127, 1e-12)
+        multiples = blocks / scales
+        if np.abs(multiples - np.rint(multiples)).max() < 1e-3:
+            return np.rint(multiples).astype(np.int8), scales
+    return None
+
+
+def quantise_weights(model: onnx.ModelProto, rounding: Rounding = block_rounding) -> None:
     """Replace each large float matrix by 8-bit blocks and the nodes that restore it.
 
     Only standard operators are used, and arithmetic stays in fp32, so every runtime gives the same
@@ -92,11 +121,13 @@ def quantise_weights(model: onnx.ModelProto) -> None:
     for tensor in large:
         name = tensor.name
         shape = list(tensor.dims)
-        values, scales = _blocks(numpy_helper.to_array(tensor))
+        if (rounded := rounding(numpy_helper.to_array(tensor))) is None:
+            continue
+        values, scales = rounded
         readers = [node for node in nodes if name in node.input]
         graph.initializer.remove(tensor)
         constants = {"values": values, "scales": scales}
-        if all(_gathers_rows(node, name) for node in readers):
+        if len(scales) == len(values) and all(_gathers_rows(node, name) for node in readers):
             for node in readers:
                 place = nodes.index(node)
                 nodes[place : place + 1] = _restored_rows(name, node.input[1], node.output[0])
@@ -130,13 +161,6 @@ def _is_large_matrix(tensor: TensorProto) -> bool:
 
 def _gathers_rows(node: onnx.NodeProto, name: str) -> bool:
     return node.op_type == "Gather" and node.input[0] == name and not any(a.i for a in node.attribute)
-
-
-def _blocks(matrix: Any) -> tuple[Any, Any]:
-    rows, width = matrix.shape
-    blocks = matrix.reshape(rows, -1, BLOCK if width % BLOCK == 0 else width)
-    scales = np.maximum(np.abs(blocks).max(axis=2, keepdims=True) / 127, 1e-7).astype(np.float16)
-    return np.clip(np.rint(blocks / scales.astype(np.float32)), -127, 127).astype(np.int8), scales
 
 
 def _restored(values: str, scales: str, shape: str, output: str) -> list[onnx.NodeProto]:

@@ -63,7 +63,7 @@ def train_encoder(run: TrainingRun) -> Manifest:
             network.save(folder)
             tokenizer.save_pretrained(folder)
             _save_used_tokens(folder, train, windower, config.seed)
-            seal(folder, manifest)
+            seal(folder, manifest, run.fingerprints())
         checkpoint.path.unlink(missing_ok=True)
     accelerator.wait_for_everyone()
     return read_manifest(out)

@@ -57,7 +57,8 @@ def read_rows(release: Release, split: Literal["train", "dev"], config: Config) 
     policy = LABELS[config.labels]
     kinds = positions(table["provenance"], PROVENANCES)
     usable = (kinds >= 0) & np.asarray(pc.greater(table["words"], 0).fill_null(True))
-    if policy[PROVENANCES.index(AI_EDITED_HUMAN)] == 0:
+    # A probe keeps heavy edits, from which it learns its score for assistance.
+    if policy[PROVENANCES.index(AI_EDITED_HUMAN)] == 0 and config.kind != "probe":
         edited = kinds == PROVENANCES.index(AI_EDITED_HUMAN)
         usable &= ~edited | (total_edit_ratios(table) <= config.max_edit_ratio)
     cohorts = _cohorts(table, config.cohorts)

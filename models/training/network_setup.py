@@ -11,7 +11,7 @@ from torch import nn
 from corpus.errors import InputError, require
 from corpus.models.detectors.detector import ai_index, class_names
 from corpus.models.detectors.manifest import MANIFEST, Inputs, read_manifest
-from corpus.models.detectors.network import HEAD, Network, layers_of, load_encoder
+from corpus.models.detectors.network import HEAD, Network, keep_first_layers, load_encoder
 from corpus.models.training.config import Config
 from corpus.pretrained import Pretrained
 
@@ -26,7 +26,7 @@ def build_network(source: Pretrained, config: Config, inputs: Inputs) -> tuple[N
     settings.pad_token_id = inputs.pad_id
     encoder = load_encoder(source, inputs, config=settings, ignore_mismatched_sizes=True)
     if config.keep_layers:
-        _truncate(encoder, config.keep_layers, source.name)
+        keep_first_layers(encoder, config.keep_layers, source.name)
     if order:
         _reorder(encoder, order)
     network = Network(encoder, inputs, len(labels))
@@ -72,16 +72,6 @@ def _reorder(encoder: Any, order: list[int]) -> None:
     with torch.no_grad():
         for parameter in output.parameters():
             parameter.copy_(parameter[order])
-
-
-def _truncate(encoder: Any, keep: int, name: str) -> None:
-    layers = layers_of(encoder)
-    if keep > len(layers):
-        raise InputError(f"keep_layers is {keep}, but {name} has {len(layers)} layers. Lower it.")
-    del layers[keep:]
-    encoder.config.num_hidden_layers = keep
-    if getattr(encoder.config, "layer_types", None):
-        encoder.config.layer_types = encoder.config.layer_types[:keep]
 
 
 def _adopt_head(network: Network, folder: Path, labels: tuple[str, ...]) -> bool:

@@ -1,6 +1,5 @@
 """A teacher's logits, computed once and kept on disk."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
@@ -13,6 +12,7 @@ from corpus import thai
 from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.files import replacing
+from corpus.models.cache_home import cache_folder
 from corpus.models.detectors.detector import Detector
 from corpus.records import digest, sha256
 
@@ -21,7 +21,7 @@ PART_TEXTS: Final = 1024
 
 
 def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provenance-corpus" / "teachers"
+    return cache_folder() / "teachers"
 
 
 class Teacher:

@@ -1,12 +1,16 @@
 """`corpus train`: from a release and settings to a detector of any trainable kind."""
 
+from collections.abc import Sequence
+from functools import reduce
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus.errors import require
+from corpus.eval.fingerprints import Fingerprints
+from corpus.files import check_new_folder
 from corpus.models.detectors.kinds import KINDS, function_at
-from corpus.models.detectors.manifest import Manifest, check_free
+from corpus.models.detectors.manifest import Manifest, read_fingerprints
 from corpus.models.training.config import Config
 from corpus.models.training.examples import Rows, read_rows
 from corpus.progress import SILENT, Progress
@@ -25,6 +29,16 @@ class TrainingRun(NamedTuple):
     record: dict[str, Any]
     progress: Progress
 
+    def fingerprints(self) -> Fingerprints:
+        """Of the training rows, and of what the base model and the teacher were trained on."""
+        return fingerprints_of(self.release, self.train, [self.config.base, self.config.teacher])
+
+
+def fingerprints_of(release: Release, rows: Rows, models: Sequence[str | Path | None]) -> Fingerprints:
+    """Of these rows, and of all that these other detectors were trained on."""
+    inherited = filter(None, map(read_fingerprints, models))
+    return reduce(Fingerprints.joined, inherited, Fingerprints.of(rows.table, release.sha256))
+
 
 def train(
     release: str | Path | Release, config: Config, out: str | Path, progress: Progress = SILENT
@@ -32,9 +46,11 @@ def train(
     """Train on `train`, select on `dev`, and write the detector to `out`. An interrupted run resumes."""
     release = open_release(release)
     out = Path(out)
-    check_free(out)
+    check_new_folder(out)
     if config.kind == "encoder":
         require("accelerate", "train", "Training an encoder")
+    if config.kind == "probe":
+        require("torch", "train", "Training a detector")
     rows = read_rows(release, "train", config)
     dev = read_rows(release, "dev", config)
     record = describe(release) | {"config": config.model_dump(mode="json"), "train": rows.counts}

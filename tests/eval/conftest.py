@@ -13,6 +13,8 @@ from corpus.records import SPANS
 from corpus.releases.folder import ROWS
 from corpus.schema import LABELS, PROVENANCES, SPLITS
 
+OPTIONAL = ("sentence_scores", "assistance", "kind", "seen_in_training")
+
 
 @pytest.fixture(autouse=True)
 def state_folder(tmp_path, monkeypatch):
@@ -49,12 +51,16 @@ class Study:
             pq.write_table(rows, path / f"{split}.parquet")
         pq.write_table(to_table(self.spans, SPANS), path / "spans.parquet")
         files = {file.name: file_sha256(file) for file in path.glob("*.parquet")}
-        (path / "manifest.json").write_text(json.dumps({"format_version": 1, "name": name, "files": files}))
+        (path / "manifest.json").write_text(
+            json.dumps(
+                {"format_version": 1, "name": name, "files": files, "sources": {}, "counts": {}, "recipe": {}}
+            )
+        )
         return path
 
     def predictions(self, change=lambda row: row["score"]):
         scores = [change(row) for row in self.rows]
-        extra = {key for row in self.rows for key in row if key.startswith("p_") or key == "sentence_scores"}
+        extra = {key for row in self.rows for key in row if key.startswith("p_") or key in OPTIONAL}
         return pa.table(
             {
                 "id": [row["id"] for row in self.rows],

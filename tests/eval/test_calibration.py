@@ -8,8 +8,9 @@ import pytest
 from corpus import thai
 from corpus.errors import InputError
 from corpus.eval import attach, calibrate, load_policy
+from corpus.eval.joining import Scored
 from corpus.eval.predictions import PredictionsMeta, write_predictions
-from corpus.eval.thresholds.calibration import guaranteed_buckets, percentile_bucket
+from corpus.eval.thresholds.buckets import Aim, fit_buckets, percentile_bucket
 from corpus.eval.thresholds.policy import DECISIONS
 from corpus.eval.thresholds.temperature import fit_temperature
 
@@ -25,8 +26,10 @@ def test_guarantee_holds_where_the_percentile_fails():
     ids = [str(number) for number in range(600)]
     humans = pa.table({"id": ids, "cluster_id": ids, "language": ["en"] * 600, "words": [150] * 600})
     samples = generator.random((300, 600))
-    guaranteed = [guaranteed_buckets(humans, scores, 0.01)[0][0].threshold for scores in samples]
-    naive = [percentile_bucket(scores, 0.01).threshold for scores in samples]
+    guaranteed = [
+        fit_buckets(Scored(humans, pa.table({"score": scores})), Aim())[0][0].threshold for scores in samples
+    ]
+    naive = [percentile_bucket(scores, Aim()).threshold for scores in samples]
     assert np.mean(np.array(guaranteed) < 0.99) <= 0.05
     assert np.mean(np.array(naive) < 0.99) > 0.4
 
@@ -163,10 +166,11 @@ def test_one_text_gets_the_same_rule_under_the_same_model_only(bound):
     assert bound.decide_text("คณะกรรมการประชุมเมื่อวันจันทร์", 0.6, "abc").decision == "unsupported"
     with pytest.raises(InputError, match="model other"):
         bound.decide_text(text, 0.6, "other")
-    with pytest.raises(InputError, match="text rules 0"):
-        bound.decide_text(text, 0.6, "abc", "0")
-    with pytest.raises(InputError, match="this version has"):
-        bound.model_copy(update={"text_rules": "0"}).decide_text(text, 0.6, "abc")
+    with pytest.raises(InputError, match="Upgrade"):
+        bound.decide_text(text, 0.6, "abc", "99")
+    older = bound.model_copy(update={"text_rules": "0"}).decide_text(text * 4, 0.6, "abc")
+    assert older.decision == "flagged" and "should be recalibrated" in older.scope
+    assert "The guarantee (" not in older.scope
 
 
 def test_no_guarantee_is_claimed_for_a_text_far_longer_than_the_humans(bound):
@@ -184,7 +188,7 @@ def test_policy_of_format_1_still_opens(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [('{"format_version": 2}', "Upgrade"), ("[]", "not a policy"), ("{", "not a policy"), ("{}", "fpr")],
+    [('{"format_version": 3}', "Upgrade"), ("[]", "not a policy"), ("{", "not a policy"), ("{}", "fpr")],
 )
 def test_unreadable_policy_is_named(tmp_path, content, message):
     (tmp_path / "policy.json").write_text(content)

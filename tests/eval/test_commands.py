@@ -32,7 +32,7 @@ def test_everything_that_the_manual_shows_runs(project, cli):
     outputs = [cli(*shlex.split(command)[1:]) for command in commands]
     assert [code for code, _, _ in outputs] == [0] * 7, outputs
     assert all("per cluster and per bucket" in out for _, out, _ in outputs[:5])
-    assert "False positives by source" in outputs[1][1] and "Look 1 at this test split" in outputs[1][1]
+    assert outputs[1][1].startswith("Every target") and "Look 1 at this test split" in outputs[1][1]
     assert (project / "evaluation.html").is_file() and (project / "predictions.json").is_file()
     names = {}
     exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], names)

@@ -5,7 +5,8 @@ import pytest
 
 from corpus.errors import InputError
 from corpus.eval import compare, write_report
-from corpus.eval.display.result_tables import comparison_tables, evaluation_tables
+from corpus.eval.display.comparison_tables import comparison_tables
+from corpus.eval.display.findings import opening_tables, tables_by
 from corpus.schema import PROVENANCES
 
 
@@ -33,7 +34,8 @@ def test_tiny_and_lopsided_splits_give_finite_results_or_a_clear_refusal(study, 
     both = compare(study.release(), study.predictions(), study.predictions(), exports=True, draws=100)
     write_report(result, tmp_path / "report.html")
     shown = (
-        str([*evaluation_tables(result), *comparison_tables(both)]) + (tmp_path / "report.html").read_text()
+        str([*[*opening_tables(result), *tables_by(result, ["all"])], *comparison_tables(both)])
+        + (tmp_path / "report.html").read_text()
     )
     json.dumps([result.model_dump(), both.model_dump()], allow_nan=False)
     assert both.exports.flipped == 0 and "nan%" not in shown and '"nan' not in shown

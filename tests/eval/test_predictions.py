@@ -48,7 +48,7 @@ def test_spreadsheet_spellings_give_the_same_scores(tmp_path, content):
         ("id,score\na,0.1\n,0.2\n", "has no id"),
         ("id,score\na,0.5\nb,0.5\n", "constant"),
         ("id,score,invalid\na,,crashed\n", "Every row"),
-        ("id,prob\na,0.1\n", r'"score" \(it has id, prob\)'),
+        ("id,prob\na,0.1\n", r'"score" \(it has "id", "prob"\)'),
         ('id,score\na,"1,234"\nb,7\n', "decimals or thousands"),
     ],
 )

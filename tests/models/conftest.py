@@ -63,9 +63,24 @@ def write_release(folder, splits, spans=()):
         )
     pq.write_table(to_table(spans, SPANS), folder / "spans.parquet")
     files = {path.name: file_sha256(path) for path in folder.iterdir()}
-    manifest = {"format_version": 1, "name": folder.name, "files": files, "recipe": {"seed": 7}}
+    manifest = {
+        "format_version": 1,
+        "name": folder.name,
+        "files": files,
+        "sources": {},
+        "recipe": {"seed": 7},
+    }
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_home(tmp_path_factory):
+    """Cached states go here, and not into the user's home."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("corpus.models.detectors.state_cache.cache_folder", lambda: folder)
+        yield folder
 
 
 @pytest.fixture(scope="session")
@@ -134,6 +149,7 @@ ARCHITECTURES = {
         "pooler_hidden_size": 64,
     },
     "gpt2": {},
+    "llama": {"num_key_value_heads": 1},
 }
 
 

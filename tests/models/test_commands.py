@@ -62,7 +62,12 @@ def test_a_legacy_or_binary_file_is_refused_with_the_mend(detect):
     code, _, error = detect(legacy)
     assert code == 2 and "--encoding" in error
     assert json.loads(detect(legacy, "--encoding", "windows-874", "--json")[1])["language"] == "th"
-    assert "not plain text" in detect(b"PK\x03\x04\x00\x00")[2]
+    assert detect(b"PK\x03\x04\x00\x00")[0] == 2
+
+
+def test_a_document_gets_the_verdict_of_its_text_and_not_of_its_source_code(detect, synthetic):
+    text = synthetic.ornate()
+    assert detect(rf"{{\rtf1\ansi {text}\par}}", "--json") == detect(text, "--json")
 
 
 def test_detect_needs_this_models_own_policy(cli, trained, calibrated, tmp_path):

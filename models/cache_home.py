@@ -1,0 +1,8 @@
+"""The folder for what can be computed or fetched again."""
+
+import os
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provenance-corpus"
