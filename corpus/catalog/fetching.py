@@ -80,7 +80,7 @@ def ledger(connection: Connection) -> dict[str, pa.Table]:
         "inputs": "FROM store.inputs",
         "rejections": "SELECT * EXCLUDE (raw_text, detail) FROM rejections",
         "requests": "SELECT id, text_id FROM requests",
-        "frozen": "FROM store.release_rows",
+        "frozen": "SELECT r.*, text_sha256 FROM store.release_rows r LEFT JOIN store.texts USING (id)",
     }
     return {name: fetch(connection, query) for name, query in queries.items()}
 

@@ -108,6 +108,11 @@ CHECKS = (
     ),
     (
         5,
+        "the text of a frozen row is in another split",
+        "SELECT DISTINCT t.id FROM texts t JOIN frozen f USING (text_sha256) WHERE t.split <> f.split",
+    ),
+    (
+        5,
         "a frozen row's text or lineage has changed",
         f"SELECT DISTINCT id FROM texts JOIN frozen USING (id) WHERE {FINGERPRINT} <> fingerprint",
     ),
@@ -118,8 +123,11 @@ def failed_checks(
     rows: pa.Table, bodies: pa.Table, ledger: Mapping[str, pa.Table]
 ) -> Iterator[tuple[int, str, list[str]]]:
     """Each check that fails, with the ids at fault. `bodies` holds the rows whose text can be checked."""
+    frozen = ledger["frozen"]
+    if "text_sha256" not in frozen.column_names:  # a release of format 1
+        frozen = frozen.append_column("text_sha256", pa.nulls(len(frozen), pa.string()))
     with scratch() as connection:
-        for name, table in {"texts": rows, "bodies": bodies, **ledger}.items():
+        for name, table in {"texts": rows, "bodies": bodies, **ledger, "frozen": frozen}.items():
             connection.register(name, table)
         for invariant, problem, query in CHECKS:
             if ids := sorted(str(found) for (found,) in connection.execute(query).fetchall()):
