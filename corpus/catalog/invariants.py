@@ -114,7 +114,8 @@ CHECKS = (
     (
         5,
         "a frozen row's text or lineage has changed",
-        f"SELECT DISTINCT id FROM texts JOIN frozen USING (id) WHERE {FINGERPRINT} <> fingerprint",
+        f"SELECT DISTINCT id FROM texts JOIN (SELECT id, fingerprint FROM frozen) USING (id) "
+        f"WHERE {FINGERPRINT} <> fingerprint",
     ),
 )
 

@@ -9,7 +9,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -25,10 +25,6 @@ JOURNAL_FILE = "catalog.journal"
 FORMAT_VERSION = 2
 Record = dict[str, Any]
 _BLOCK = 32 << 20
-
-#: Far beyond any text that is asked for. What a runaway reply has past it is not kept.
-_MOST_CHARACTERS = 500_000
-_MOST_TOKENS = 2**31 - 1
 
 
 @dataclass
@@ -47,37 +43,6 @@ class ModelUse:
         self.reasoning_tokens += reply.reasoning_tokens
         self.dollars += reply.dollars or 0
         self.seconds += seconds
-
-
-def storable(reply: Reply) -> Reply:
-    """`reply` with the types and sizes that the journal and the catalog hold, whatever an engine put in it."""
-    finish_reason = _text(reply.finish_reason or "stop")
-    if not isinstance(reply.text, str | None):
-        finish_reason = "not_text"
-    elif len(reply.text or "") > _MOST_CHARACTERS:
-        finish_reason = "oversized"
-    return replace(
-        reply,
-        text=_text(reply.text or ""),
-        finish_reason=finish_reason,
-        prompt_tokens=int(_amount(reply.prompt_tokens)),
-        completion_tokens=int(_amount(reply.completion_tokens)),
-        reasoning_tokens=int(_amount(reply.reasoning_tokens)),
-        revision=None if reply.revision is None else _text(reply.revision),
-        sent=None if reply.sent is None else _text(reply.sent),
-        dollars=None if reply.dollars is None else _amount(reply.dollars),
-    )
-
-
-def _text(value: object) -> str:
-    return str(value)[:_MOST_CHARACTERS].encode(errors="replace").decode()
-
-
-def _amount(value: Any) -> float:
-    try:
-        return float(value) if 0 <= float(value) <= _MOST_TOKENS else 0
-    except (TypeError, ValueError, OverflowError):
-        return 0
 
 
 class Journal:

@@ -10,8 +10,6 @@ from corpus.generators.writers import Lesson, Writer
 from corpus.plan.jobs import Job
 from corpus.records import Row, digest
 
-PILOT_SIZE = 16
-
 
 @dataclass
 class Pilot:
@@ -63,7 +61,8 @@ def pilots_of(jobs: Sequence[Job], journal: Journal) -> dict[str, Pilot]:
         if stored := journal.notes.get(note):
             pilot = Pilot(note, alike[0].writer, set(stored["members"]), stored["lesson"])
         else:
-            members = {job.key for job in sorted(alike, key=priority)[:PILOT_SIZE]}
+            size = alike[0].writer.pilot_size(len(alike))
+            members = {job.key for job in sorted(alike, key=priority)[:size]}
             pilot = Pilot(note, alike[0].writer, members, None)
         pilots |= {job.key: pilot for job in alike}
     return pilots

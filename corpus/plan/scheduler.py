@@ -4,12 +4,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import to_json
 
-from corpus.catalog.journal import Journal, Record, storable
+from corpus.catalog.journal import Journal, Record
 from corpus.errors import EngineError
 from corpus.generators.engines import Engine
 from corpus.generators.writers import JobContext
@@ -224,7 +224,6 @@ class Scheduler:
     def _record(self, reply: Reply, engine: Engine, seconds: float) -> Record:
         pending = self._pending[reply.request_id]
         request = pending.request
-        reply = storable(replace(reply, revision=reply.revision or engine.revision))
         job = pending.waiting[0].job
         return {
             "id": request.id,
@@ -232,7 +231,7 @@ class Scheduler:
             "group_id": job.root["group_id"],
             "split": job.root["split"],
             "model": self._writers.recipe.model(request.model).model,
-            "revision": reply.revision,
+            "revision": reply.revision or engine.revision,
             "engine": engine.name,
             "setup": self._setups[request.model],
             "prompt": request.prompt,

@@ -38,7 +38,19 @@ _NOT_BUILT_ON: Any = {
     "folder": True,
     "ray": True,
     "budget": True,
-    "models": {"__all__": {"engine", "url", "api_key_env", "concurrency"}},
+    "models": {
+        "__all__": {
+            "engine",
+            "url",
+            "api_key_env",
+            "concurrency",
+            "price",
+            "requests_per_minute",
+            "tokens_per_minute",
+            "batch",
+            "answers_as",
+        }
+    },
 }
 
 

@@ -24,7 +24,7 @@ FREE_CHANGES = {
     "source": lambda project: project.recipe["sources"][0].update(name="papers"),
     "model": rename_model,
     "generator": lambda project: project.recipe["generators"][0].update(name="other"),
-    "rewriter": lambda project: project.recipe["rewriters"][0].update(name="other"),
+    "rewriter": lambda project: project.recipe["rewriters"][0].update(name="another"),
     "pin": lambda project: project.recipe["models"][0].update(revision="r1"),
     "dated name": lambda project: project.recipe["models"][0].update(model="r1"),
     "ids": lambda project: project.source("news", rows_of(20, first_id=1)),
