@@ -1,0 +1,1 @@
+"""Checking real documents with a calibrated detector."""

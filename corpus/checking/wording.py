@@ -1,0 +1,84 @@
+"""The answers in plain words, in English and Thai. `tongue` is the reader's language, `language` the text's."""
+
+import math
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, Final
+
+from corpus import thai
+from corpus.eval.thresholds.policy import LONGEST_MARGIN, Bucket, Policy
+
+TONGUES: Final = ("en", "th")
+
+
+def headline(decision: str, tongue: str = "en") -> str:
+    """The decision in a few words."""
+    return str(_words()[tongue]["headline"][decision])
+
+
+def meaning(decision: str, tongue: str = "en") -> str:
+    """What a reader may conclude from the decision."""
+    return str(_words()[tongue]["meaning"][decision])
+
+
+def caution(tongue: str = "en") -> str:
+    """The warning that goes with every answer."""
+    return str(_words()[tongue]["caution"])
+
+
+def coverage(policy: Policy, language: str, words: int, kind: str | None = None, tongue: str = "en") -> str:
+    """How often the answer for such a text is wrong, and about whom; or why the text gets no answer.
+
+    `words` counts only through its bucket, and through being far more than any calibration human had.
+    """
+    phrases: dict[str, str] = _words()[tongue]["coverage"]
+    place = policy.locate([language], [words])[0]
+    if place < 0:
+        return _why_unsupported(policy, language, phrases)
+    bucket = policy.buckets[place]
+    if policy.outdated:
+        return phrases["outdated"]
+    if bucket.longest and thai.equivalent_words(words, language) > LONGEST_MARGIN * bucket.longest:
+        return phrases["too_long"]
+    if policy.method not in ("guaranteed", "expected"):
+        return phrases["baseline"]
+    sentences = [*_claim(policy, bucket, language, kind, phrases), phrases["other_writers"]]
+    worst = max((source.flagged / source.humans for source in policy.left_out), default=0)
+    if worst > policy.fpr:
+        sentences.append(phrases["worst_source"].format(rate=_frequency(worst, phrases)))
+    return " ".join(sentences)
+
+
+def _claim(
+    policy: Policy, bucket: Bucket, language: str, kind: str | None, phrases: dict[str, str]
+) -> list[str]:
+    rate = _frequency(policy.fpr, phrases)
+    general = phrases[policy.method].format(humans=f"{bucket.humans:,}", rate=rate)
+    if not (policy.kinds and kind):
+        return [general]
+    for known in policy.kinds:
+        if known.name == kind and language in known.languages and known.guaranteed:
+            return [phrases["guaranteed_kind"].format(kind=kind, humans=f"{known.humans:,}", rate=rate)]
+    return [general, phrases["rare_kind"].format(kind=kind)]
+
+
+def _why_unsupported(policy: Policy, language: str, phrases: dict[str, str]) -> str:
+    starts = [bucket.min_words for bucket in policy.buckets if language in bucket.languages]
+    if not starts:
+        return phrases["language"]
+    words = math.ceil(min(starts) / thai.equivalent_words(1, language))
+    return phrases["too_short"].format(words=f"{words:,}")
+
+
+def _frequency(share: float, phrases: dict[str, str]) -> str:
+    """A share as "3 in 100", rounded up, since people read counts better than percentages."""
+    total = 100
+    while round(share * total, 6) < 1:
+        total *= 10
+    return phrases["rate"].format(count=math.ceil(round(share * total, 6)), total=f"{total:,}")
+
+
+@cache
+def _words() -> dict[str, Any]:
+    return tomllib.loads(files("corpus.checking").joinpath("wording.toml").read_text(encoding="utf-8"))
