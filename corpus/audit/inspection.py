@@ -3,19 +3,26 @@
 import numpy as np
 import pyarrow as pa
 
+from corpus.audit.balance import class_gaps
 from corpus.audit.findings import Audit
 from corpus.audit.shortcuts import find_shortcuts
 from corpus.catalog import counts
 from corpus.columns import with_columns
 from corpus.recipe import Recipe
-from corpus.sources import license_terms
+from corpus.sources import count_contacts, license_terms
 from corpus.splits.assignment import uneven_strata
 from corpus.thai import LENGTH_EDGES, equivalent_words
 
 
 def audit_rows(rows: pa.Table, rejections: pa.Table, recipe: Recipe, column: str = "text") -> Audit:
     """Everything but leaks, which `verify` finds. `column` is what the shortcut probe reads."""
-    light = with_columns(rows.drop_columns(["text", "raw_text"]), bucket=_buckets(rows))
+    contacts = count_contacts(rows["text"])
+    light = with_columns(
+        rows.drop_columns(["text", "raw_text"]),
+        bucket=_buckets(rows),
+        emails=contacts["emails"],
+        phones=contacts["phones"],
+    )
     with counts.counting(texts=light, rejections=rejections) as count:
         return {
             "balance": {
@@ -28,8 +35,11 @@ def audit_rows(rows: pa.Table, rejections: pa.Table, recipe: Recipe, column: str
             "human_cutoff": recipe.text.human_cutoff.isoformat(),
             "dates": count("dates", recipe.text.human_cutoff.isoformat()),
             "licenses": [entry | {"terms": license_terms(entry["license"])} for entry in count("licenses")],
+            "contacts": count("contacts"),
+            "class_gaps": class_gaps(light),
             "shortcuts": find_shortcuts(rows, column),
             "violations": [],
+            "unchecked": [],
         }
 
 

@@ -1,9 +1,11 @@
-"""What can be seen of a text without reading it. Vocabulary and word length are real signal, and stay out."""
+"""The features of surface that have names. `shapes` finds those that have none."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from corpus.audit.shapes import END_CHARACTERS
 
 #: Counted through the whole text. RE2 patterns.
 _COUNTED = {
@@ -48,3 +50,16 @@ def features(texts: pa.ChunkedArray) -> NDArray[np.float64]:
     for ends, patterns in ((heads, _OPENINGS), (tails, _ENDINGS)):
         columns += [pc.match_substring_regex(ends, pattern).to_numpy() for pattern in patterns.values()]
     return np.column_stack(columns).astype(np.float64)
+
+
+def example(feature: str, text: str) -> str | None:
+    """The place in `text` that has one of FEATURES. Length has none."""
+    if feature in _OPENINGS:
+        return text[:END_CHARACTERS]
+    if feature in _ENDINGS:
+        return text[-END_CHARACTERS:]
+    if feature not in _COUNTED:
+        return None
+    offset = pc.find_substring_regex(text, _COUNTED[feature]).as_py()
+    middle = len(text.encode()[:offset].decode())
+    return text[max(middle - END_CHARACTERS // 2, 0) : middle + END_CHARACTERS // 2]

@@ -9,7 +9,7 @@ import pyarrow as pa
 from corpus.catalog.connection import scratch
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.querying import run
-from corpus.schema import PROVENANCES, SPLITS
+from corpus.schema import AI_ORIGIN, PROVENANCES, SPLITS
 from corpus.statistics import humans_needed
 
 Count = Callable[..., list[dict[str, Any]]]
@@ -63,6 +63,23 @@ QUERIES = {
         SELECT source, count(*) AS humans, count(*) FILTER (written_at > ?::DATE) AS after_cutoff,
             count(*) FILTER (written_at IS NULL) AS undated, max(written_at)::VARCHAR AS latest
         FROM texts WHERE provenance = 'human' AND generated_at IS NULL GROUP BY source ORDER BY source""",
+    "contacts": """
+        SELECT source, provenance, count(*) AS texts, sum(emails)::BIGINT AS emails, sum(phones)::BIGINT AS phones
+        FROM texts WHERE emails + phones > 0 GROUP BY ALL ORDER BY ALL""",
+    "genres": f"""
+        SELECT coalesce(domain, source) AS genre, count(*) FILTER (provenance = 'human') AS humans,
+            count(*) FILTER (provenance IN {AI_ORIGIN}) AS ai
+        FROM texts WHERE split = 'train' GROUP BY genre HAVING humans + ai > 0 ORDER BY genre""",
+    # Each text counts for the last model or rewriter that worked on it.
+    "writers": """
+        SELECT if(rewriter_family IS NULL, 'generator', 'rewriter') AS role,
+            coalesce(if(rewriter_family IS NULL, generator, rewriter), 'unknown') AS name,
+            coalesce(rewriter_family, generator_family) AS family,
+            if(generated_at IS NULL, 'imported from ' || source, 'this recipe') AS origin, count(*) AS texts
+        FROM texts WHERE coalesce(rewriter_family, generator_family) IS NOT NULL GROUP BY ALL ORDER BY ALL""",
+    "fingerprints": f"""
+        SELECT before, after FROM (SELECT id, {FINGERPRINT} AS before FROM old)
+        JOIN (SELECT id, {FINGERPRINT} AS after FROM new) USING (id)""",
     "diff_added": _ONLY_IN.format("new", "old"),
     "diff_removed": _ONLY_IN.format("old", "new"),
     "diff_shared": f"""

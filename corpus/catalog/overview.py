@@ -43,9 +43,10 @@ _QUERIES = {
                 string_agg(DISTINCT source, ', ' ORDER BY source) AS sources
             FROM texts GROUP BY cluster_id HAVING groups > 1 ORDER BY groups DESC, cluster_id LIMIT 10
         ), members AS (
-            SELECT id, group_id, cluster_id, source, author, document FROM texts SEMI JOIN largest USING (cluster_id)
+            SELECT id, group_id, cluster_id, source_family, author, document
+            FROM texts SEMI JOIN largest USING (cluster_id)
         ), ties AS (
-            SELECT cluster_id, group_id, 'author' AS kind, source || ':' || author AS value FROM members
+            SELECT cluster_id, group_id, 'author' AS kind, source_family || ':' || author AS value FROM members
             UNION SELECT cluster_id, group_id, 'document', document FROM members
             UNION SELECT cluster_id, group_id, kind, value FROM links JOIN members ON id = text_id
         ), causes AS (
@@ -55,7 +56,9 @@ _QUERIES = {
             UNION ALL SELECT x.cluster_id, 'passage', count(*) FROM near_duplicates
             JOIN members x ON x.id = a JOIN members y ON y.id = b WHERE x.group_id <> y.group_id GROUP BY ALL)
         SELECT cluster_id AS cluster, split, groups, texts, sources, (
-            SELECT string_agg(format('{:,} shared {}{}', n, kind, if(n > 1, 's', '')), ', ' ORDER BY n DESC)
+            SELECT coalesce(
+                string_agg(format('{:,} shared {}{}', n, kind, if(n > 1, 's', '')), ', ' ORDER BY n DESC),
+                'shared passages')
             FROM causes c WHERE c.cluster_id = largest.cluster_id) AS "joined by"
         FROM largest ORDER BY groups DESC, cluster""",
     # The fullest groups, taking turns between languages and sources.
@@ -72,6 +75,9 @@ _QUERIES = {
 
 
 def overview(connection: Connection) -> dict[str, Any]:
+    # A release keeps no list of near duplicates.
+    if not run(connection, "FROM duckdb_views() WHERE view_name = 'near_duplicates'").rows:
+        connection.execute("CREATE TEMP TABLE near_duplicates (a VARCHAR, b VARCHAR)")
     found = {name: run(connection, query).records() for name, query in _QUERIES.items()}
     samples = [read_group(connection, entry["group_id"])["texts"] for entry in found["samples"]]
     return found | {"samples": samples, "length_bins": _LENGTH_BINS}

@@ -25,34 +25,38 @@ def sql(query: str, folder: str | Path = ".", *, write: bool = False, progress: 
     """Run SQL on the catalog of `folder`. It is opened read-only unless `write` is set."""
     write = write and (Path(folder) / CATALOG_FILE).exists()
     with connect(folder, write=write, progress=progress) as connection:
-        try:
-            return run(connection, query)
-        except duckdb.Error as error:
-            mend = " Pass --write to change the catalog." if "read-only" in str(error) else ""
-            raise InputError(f"{error}{mend}") from error
+        return answer(connection, query)
 
 
-def group(key: str, folder: str | Path = ".") -> dict[str, Any]:
-    """The group that an id names: a text's, a group's, a source row's, or the start of one of ours."""
-    with connect(folder) as connection:
-        found = run(
-            connection,
-            """WITH known AS (
-                SELECT id, group_id, source_id FROM texts
-                UNION ALL SELECT id, group_id, source_id FROM rejections
-            ), matching AS (
-                SELECT coalesce(group_id, source_id) AS name, $key IN (id, group_id, source_id) AS exact
-                FROM known WHERE source_id = $key OR starts_with(id, $key) OR starts_with(group_id, $key))
-            SELECT DISTINCT name FROM matching QUALIFY exact IS TRUE OR NOT bool_or(exact IS TRUE) OVER ()
-            ORDER BY name LIMIT 6""",
-            {"key": key},
-        ).rows
-        if not found:
-            raise InputError(f'No text, group or source row has the id "{key}".')
-        if len(found) > 1:
-            names = ", ".join(name for (name,) in found)
-            raise InputError(f'"{key}" fits several groups. Name one of them: {names}')
-        return read_group(connection, found[0][0])
+def answer(connection: Connection, query: str) -> Result:
+    """Run a user's SQL. A mistake in it is an InputError."""
+    try:
+        return run(connection, query)
+    except duckdb.Error as error:
+        mend = " Pass --write to change the catalog." if "read-only" in str(error) else ""
+        raise InputError(f"{error}{mend}") from error
+
+
+def find_group(connection: Connection, key: str) -> dict[str, Any]:
+    """`read_group` of the group that an id, or the start of one, belongs to."""
+    found = run(
+        connection,
+        """WITH known AS (
+            SELECT id, group_id, source_id FROM texts
+            UNION ALL SELECT id, group_id, source_id FROM rejections
+        ), matching AS (
+            SELECT coalesce(group_id, source_id) AS name, $key IN (id, group_id, source_id) AS exact
+            FROM known WHERE source_id = $key OR starts_with(id, $key) OR starts_with(group_id, $key))
+        SELECT DISTINCT name FROM matching QUALIFY exact IS TRUE OR NOT bool_or(exact IS TRUE) OVER ()
+        ORDER BY name LIMIT 6""",
+        {"key": key},
+    ).rows
+    if not found:
+        raise InputError(f'No text, group or source row has the id "{key}".')
+    if len(found) > 1:
+        names = ", ".join(name for (name,) in found)
+        raise InputError(f'"{key}" fits several groups. Name one of them: {names}')
+    return read_group(connection, found[0][0])
 
 
 def read_group(connection: Connection, group_id: str) -> dict[str, Any]:
@@ -70,6 +74,9 @@ def read_group(connection: Connection, group_id: str) -> dict[str, Any]:
 def marked(row: dict[str, Any], parent: str) -> Iterator[tuple[str, str]]:
     """A text of `read_group` in pieces, each `kept`, `removed` from its parent, or `added`."""
     text = row["text"]
+    if text is None:
+        yield "kept", "(The text is withheld.)"
+        return
     position = 0
     for span in row["spans"]:
         pieces = {

@@ -22,20 +22,50 @@ def audit(
 ) -> None:
     """Look for leaks, shortcuts and imbalance. Exits 1 on anything that `freeze` would refuse."""
     from corpus.releases import auditing
-    from corpus.releases.verification import Violation
 
     found = auditing.audit(release, raw=raw)
     shortcuts = found["shortcuts"]
     if as_json:
         print_json(found)
     else:
+        _print_verdict(found)
         _print_balance(found)
         _print_shortcuts(shortcuts)
-        for violation in found["violations"]:
-            say(Violation(**violation), "red")
-        if not found["violations"]:
-            say("Leaks: none. Every invariant holds.")
     raise typer.Exit(1 if found["violations"] or not shortcuts["passed"] else 0)
+
+
+def _print_verdict(found: "Audit") -> None:
+    from corpus.audit.balance import contacts_remark, late_humans_remark
+    from corpus.audit.shortcuts import probe_remark, unmatched_remark
+    from corpus.releases.verification import Violation
+
+    shortcuts = found["shortcuts"]
+    remarks = [
+        shortcuts["unmatched"] and unmatched_remark(shortcuts["unmatched"]),
+        *found["class_gaps"],
+        late_humans_remark(found["dates"], found["human_cutoff"]),
+        contacts_remark(found["contacts"]),
+    ]
+    warnings = [remark for remark in remarks if remark]
+    if found["violations"] or not shortcuts["passed"]:
+        say("The audit FAILS: `corpus freeze` would refuse these rows.", "bold red")
+    elif warnings:
+        say("The audit passes, with warnings.", "bold")
+    else:
+        say("The audit passes.", "bold")
+    for violation in found["violations"]:
+        say(Violation(**violation), "red")
+    if not found["violations"]:
+        say("Leaks: none found.")
+    for gap in found["unchecked"]:
+        say(f"  Not checked: {gap['reason']}")
+    if shortcuts["passed"]:
+        say(f"Shortcuts: {probe_remark(shortcuts)}")
+    else:
+        say(f"Shortcuts: {probe_remark(shortcuts)} The limit is {shortcuts['limit']}.", "red")
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")
+    say()
 
 
 def _print_balance(found: "Audit") -> None:
@@ -52,12 +82,11 @@ def _print_balance(found: "Audit") -> None:
     print_entries(found["licenses"], "Licences")
     late = [entry for entry in found["dates"] if entry["after_cutoff"]]
     print_entries(late, f"Human sources with texts dated after {found['human_cutoff']}")
+    print_entries(found["contacts"], "E-mail addresses and telephone numbers")
     say("{incomplete:,} of {matched:,} matched groups are incomplete.\n".format(**found["groups"]))
 
 
 def _print_shortcuts(shortcuts: "Shortcuts") -> None:
-    from corpus.audit.shortcuts import unmatched_remark
-
     print_entries(shortcuts["marks"], "Texts with a mark, as they arrived and in canonical form")
     print_entries(shortcuts["openings"], "Shared openings")
     pairs = [
@@ -67,16 +96,13 @@ def _print_shortcuts(shortcuts: "Shortcuts") -> None:
     print_entries(
         [{"source": entry["source"]} | _probe(entry) for entry in shortcuts["by_source"]], "human / raw_ai"
     )
-    if probe := shortcuts["probe"]:
-        verdict = "passes" if shortcuts["passed"] else f"FAILS: its lower bound is over {shortcuts['limit']}"
-        say(
-            f"Shortcuts: the probe is at {probe['auroc']:.3f}, and {verdict}.",
-            None if shortcuts["passed"] else "red",
-        )
-    else:
-        say("Shortcuts: too few groups have both a human and a raw AI text for the probe to run.")
-    if shortcuts["unmatched"]:
-        say(unmatched_remark(shortcuts["unmatched"]), "yellow")
+    examples = [
+        {"source": entry["source"]} | feature
+        for entry in shortcuts["by_source"]
+        for feature in entry["features"]
+        if feature["example"]
+    ]
+    print_entries(examples, "Examples of the features at fault")
 
 
 def _probe(entry: "ProbeResult") -> dict[str, Any]:
@@ -91,11 +117,14 @@ def _probe(entry: "ProbeResult") -> dict[str, Any]:
 
 
 @app.command()
-def report(out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html")) -> None:
+def report(
+    release: ReleaseOrCatalog = None,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
+) -> None:
     """Write the audit, and more, as one HTML file."""
     from corpus.reports.curator import write_report
 
-    say(f"Wrote {write_report(out)}.")
+    say(f"Wrote {write_report(out, release=release)}.")
 
 
 @app.command()

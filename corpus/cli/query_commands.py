@@ -12,6 +12,9 @@ from rich.text import Text
 from corpus.cli.output import Json, Notes, note, out, plain, print_json, print_table
 
 app = typer.Typer()
+OnRelease = Annotated[
+    str | None, typer.Option("--release", help="A release's name or folder, to read in place of the catalog.")
+]
 _TABLE_ROWS = 200
 #: Where columns would be narrower than this, each row is shown as a list.
 _READABLE = 16
@@ -23,6 +26,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 @app.command()
 def sql(
     query: Annotated[str, typer.Argument(help="DuckDB SQL on the catalog's views.")],
+    release: OnRelease = None,
     as_json: Json = False,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")
@@ -31,10 +35,10 @@ def sql(
         bool, typer.Option("--write", help="Allow changes, such as a view of your own.")
     ] = False,
 ) -> None:
-    """Query the catalog."""
-    from corpus.catalog import querying
+    """Query the catalog, or a release."""
+    from corpus.releases import queries
 
-    result = querying.sql(query, write=write, progress=Notes())
+    result = queries.sql(query, release=release, write=write, progress=Notes())
     if as_json:
         print_json(result.records())
     elif as_csv:
@@ -67,14 +71,15 @@ def _spreadsheet_row(row: Any) -> list[Any]:
 @app.command()
 def show(
     id: Annotated[str, typer.Argument(help="A text's, a group's or a source row's id, or the start of one.")],
+    release: OnRelease = None,
     as_json: Json = False,
 ) -> None:
     """Show one group as a tree, with its edits marked."""
     from rich.tree import Tree
 
-    from corpus.catalog.querying import group
+    from corpus.releases.queries import group
 
-    found = group(id)
+    found = group(id, release=release)
     if as_json:
         return print_json(found)
     texts = {row["id"]: row for row in found["texts"]}

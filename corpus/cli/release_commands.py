@@ -10,6 +10,7 @@ import corpus
 from corpus.cli.output import Json, Notes, print_entries, print_json, say
 
 app = typer.Typer()
+_STYLES = {"FAILED": "red", "partly checked": "yellow", "not checked": "yellow"}
 ReleaseOrCatalog = Annotated[
     str | None, typer.Argument(help="A release's name or folder. Default: the catalog.")
 ]
@@ -51,25 +52,21 @@ def freeze(
 
 @app.command()
 def verify(release: ReleaseOrCatalog = None, as_json: Json = False) -> None:
-    """Prove the invariants from the stored rows."""
-    from corpus.releases.verification import INVARIANTS
+    """Prove the invariants from the stored rows, and say what could not be checked."""
+    from corpus.releases.coverage import INVARIANTS
 
     result = corpus.verify(release)
     if as_json:
-        print_json({"ok": result.ok} | asdict(result))
+        print_json({"ok": result.ok, "statuses": result.statuses} | asdict(result))
     else:
-        failed = {violation.invariant for violation in result.violations}
-        for number, promise in INVARIANTS.items():
-            say(
-                f"{'FAILED' if number in failed else 'ok    '} {number}. {promise}",
-                "red" if number in failed else None,
-            )
+        for number, status in result.statuses.items():
+            say(f"{status:<14} {number}. {INVARIANTS[number]}", _STYLES.get(status))
+            for gap in result.unchecked:
+                if gap.invariant == number:
+                    say(f"{'':<17} {gap.reason}")
         for violation in result.violations:
             say(violation)
-        withheld = (
-            f" The text of {result.withheld:,} is withheld, and was not compared." if result.withheld else ""
-        )
-        say(f"Checked {result.texts:,} texts.{withheld}")
+        say(f"Read {result.texts:,} rows.")
     raise typer.Exit(0 if result.ok else 1)
 
 

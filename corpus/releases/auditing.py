@@ -4,10 +4,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from corpus.audit import audit_rows
+from corpus.audit.balance import class_gaps
 from corpus.audit.findings import Audit
 from corpus.errors import InputError
 from corpus.releases.evidence import Evidence, from_catalog, from_release
-from corpus.releases.folder import Release, open_release
+from corpus.releases.folder import Release, chosen_release
 from corpus.releases.verification import check
 
 
@@ -19,9 +20,9 @@ def audit(
 
 
 def gather(release: str | Path | Release | None, folder: str | Path) -> Evidence:
+    release = chosen_release(release, Path(folder))
     if release is None:
         return from_catalog(Path(folder))
-    release = open_release(release, Path(folder))
     if not release.has_text:
         raise InputError(
             f"Release {release.name} has no text. Its audit is in its manifest; or run `corpus fill`."
@@ -35,5 +36,20 @@ def audit_evidence(evidence: Evidence, *, raw: bool = False) -> Audit:
     found = audit_rows(
         evidence.rows, evidence.ledger["rejections"], evidence.recipe, "raw_text" if raw else "text"
     )
-    found["violations"] = [asdict(violation) for violation in check(evidence, []).violations]
+    return _verified(found, evidence)
+
+
+def stored_audit(release: Release, evidence: Evidence) -> Audit:
+    """The audit that `freeze` made while it had the text, with the invariants checked again."""
+    found = release.manifest["audit"].copy()
+    # Format 1 has neither of these.
+    found.setdefault("contacts", [])
+    found.setdefault("class_gaps", class_gaps(evidence.rows))
+    return _verified(found, evidence)
+
+
+def _verified(found: Audit, evidence: Evidence) -> Audit:
+    verification = check(evidence, [])
+    found["violations"] = list(map(asdict, verification.violations))
+    found["unchecked"] = list(map(asdict, verification.unchecked))
     return found

@@ -11,7 +11,9 @@ from typing import Any
 import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from corpus.releases.folder import ROWS, ReleaseManifest
+from corpus.recipe.document import Card
+from corpus.releases.coverage import INVARIANTS, Unchecked, status
+from corpus.releases.folder import ROWS, ReleaseManifest, own_schema
 from corpus.schema import SPLITS
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$!]|(?<=:)/|(?<=www)\.")
@@ -25,8 +27,38 @@ def card(manifest: ReleaseManifest) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": _as_text, "table": _table, "json": json.dumps}
-    return environment.get_template("card.md.jinja").render(manifest, languages=languages(manifest))
+    environment.filters |= {"text": _as_text, "table": _table, "json": json.dumps, "fenced": _fenced}
+    template = environment.get_template("card.md.jinja")
+    return template.render(
+        manifest,
+        languages=languages(manifest),
+        curator=_curator(manifest),
+        own_columns=own_schema(manifest).names,
+        checks=_checks(manifest),
+    )
+
+
+def _curator(manifest: ReleaseManifest) -> Card:
+    return Card.model_validate(manifest["recipe"].get("card", {}))
+
+
+def _checks(manifest: ReleaseManifest) -> list[dict[str, str]]:
+    """`freeze` and `fill` keep no release that fails a check, so each has passed or could not be made."""
+    gaps = [Unchecked(**entry) for entry in manifest["audit"]["unchecked"]]
+    return [
+        {
+            "guarantee": promise,
+            "verdict": status(invariant, gaps),
+            "limits": " ".join(gap.reason for gap in gaps if gap.invariant == invariant),
+        }
+        for invariant, promise in INVARIANTS.items()
+    ]
+
+
+def _fenced(text: str) -> str:
+    """A block of code that no run of backticks in `text` can end."""
+    fence = "`" * (3 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text.strip()}\n{fence}"
 
 
 def languages(manifest: ReleaseManifest) -> list[str]:
@@ -78,15 +110,16 @@ _TYPES = (
 
 def croissant(manifest: ReleaseManifest) -> dict[str, Any]:
     splits = [split for split in SPLITS if manifest["counts"][split]]
+    curator = _curator(manifest)
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": _CROISSANT + "1.0",
         "name": manifest["name"],
-        "description": "Matched human and AI texts, split without leaks, for detectors of AI-written text.",
+        "description": curator.description or "Human and AI texts for detectors of AI-written text.",
         "datePublished": manifest["created_at"][:10],
         "version": f"{len(manifest['earlier_releases']) + 1}.0.0",
-        "citeAs": f"Release {manifest['name']}, built with provenance-corpus",
+        "citeAs": curator.citation or f"Release {manifest['name']}, built with provenance-corpus",
         "inLanguage": languages(manifest),
         "license": [entry["license"] or "unknown" for entry in manifest["audit"]["licenses"]],
         "distribution": [_file(f"{split}.parquet", manifest) for split in splits],
@@ -95,7 +128,7 @@ def croissant(manifest: ReleaseManifest) -> dict[str, Any]:
                 "@type": "cr:RecordSet",
                 "@id": split,
                 "name": split,
-                "field": [_field(split, field) for field in ROWS],
+                "field": [_field(split, field) for field in (*ROWS, *own_schema(manifest))],
             }
             for split in splits
         ],

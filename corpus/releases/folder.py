@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from corpus.columns import conform
 from corpus.errors import CheckError, InputError
 from corpus.files import file_sha256
+from corpus.own_columns import TYPES, declared
 from corpus.records import SPANS, TEXTS
 from corpus.schema import LABELS, SPLITS
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 RELEASES = "releases"
-#: The columns of a split's file.
+#: The columns of a split's file. The sources' own columns follow them.
 ROWS = pa.schema([*TEXTS, *(pa.field(policy, pa.int8()) for policy in LABELS)])
 
 
@@ -58,8 +59,17 @@ class ReleaseManifest(BuildFacts, FreezeOptions):
     earlier_releases: list[dict[str, str]]
     packages: dict[str, str]
     audit: "Audit"
+    #: The generators and rewriters of the rows, imported ones too. Not in format 1.
+    writers: NotRequired[list[dict[str, Any]]]
+    #: Each held-out family, with the number of its rows. Not in format 1.
+    held_out: NotRequired[list[dict[str, Any]]]
     #: The SHA-256 of every other file, by its path in the release.
     files: dict[str, str]
+
+
+def own_schema(facts: BuildFacts) -> pa.Schema:
+    """The columns of their own that the sources keep."""
+    return pa.schema({name: TYPES[kind] for name, kind in declared(facts["sources"]).items()})
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,16 @@ class Release:
     def has_text(self) -> bool:
         return not self.manifest.get("text_withheld")
 
+    @property
+    def own_columns(self) -> pa.Schema:
+        """The columns that the sources' `keep` names, with their types."""
+        return own_schema(self.manifest)
+
+    @property
+    def schema(self) -> pa.Schema:
+        """Every column that `read` can give."""
+        return pa.schema([*ROWS, *self.own_columns])
+
     def is_intact(self, file: str) -> bool:
         path = self.path / file
         return path.is_file() and file_sha256(path) == self.manifest["files"].get(file)
@@ -93,7 +113,7 @@ class Release:
         return self.path / file
 
     def read(self, split: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """One split, with the columns of ROWS. No other split's file is opened."""
+        """One split, with these columns or all of `schema`. No other split's file is opened."""
         if split not in SPLITS:
             raise InputError(f'There is no split "{split}". Use one of: {", ".join(SPLITS)}.')
         if not self.has_text and columns is not None and "text" in columns:
@@ -103,7 +123,13 @@ class Release:
 
     def read_unchecked(self, split: str, columns: Sequence[str] | None = None) -> pa.Table:
         """As `read`, whether or not the file's hash holds. Columns that are newer than the release are null."""
-        wanted = ROWS if columns is None else pa.schema(map(ROWS.field, columns))
+        wanted = self.schema
+        if columns is not None:
+            if unknown := [name for name in columns if name not in wanted.names]:
+                raise InputError(
+                    f'Release {self.name} has no column "{unknown[0]}". Use one of: {", ".join(wanted.names)}.'
+                )
+            wanted = pa.schema(map(wanted.field, columns))
         file = pq.ParquetFile(self.path / f"{split}.parquet")
         stored = [name for name in wanted.names if name in file.schema_arrow.names]
         return conform(file.read(stored), wanted)
@@ -137,6 +163,15 @@ def open_release(release: str | Path | Release, folder: Path = Path()) -> Releas
             f"{path} has format {manifest['format_version']}. Upgrade provenance-corpus to read it."
         )
     return Release(path, manifest)
+
+
+def chosen_release(release: str | Path | Release | None, folder: Path) -> Release | None:
+    """The release that is named, or else `folder` if that is one. None stands for the catalog of `folder`."""
+    if release is not None:
+        return open_release(release, folder)
+    if (folder / MANIFEST).is_file() and (folder / f"{SPLITS[0]}.parquet").is_file():
+        return open_release(folder)
+    return None
 
 
 def releases_in(folder: Path) -> list[Release]:

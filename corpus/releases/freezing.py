@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import pyarrow as pa
 
 from corpus.audit import audit_rows
-from corpus.audit.findings import ProbeResult
+from corpus.audit.balance import contacts_remark, late_humans_remark
+from corpus.audit.findings import Audit
+from corpus.audit.shortcuts import probe_remark, without_wording
 from corpus.catalog import connect, fetching, writing
 from corpus.catalog.connection import exclusive
-from corpus.columns import among
+from corpus.columns import among, mask
 from corpus.errors import CheckError, InputError
 from corpus.progress import SILENT, Progress
 from corpus.records import SPANS
 from corpus.releases import sealing
-from corpus.releases.evidence import from_catalog, select
+from corpus.releases.coverage import with_claims
+from corpus.releases.evidence import Evidence, from_catalog, select
 from corpus.releases.folder import (
     FORMAT_VERSION,
     RELEASES,
@@ -25,10 +29,14 @@ from corpus.releases.folder import (
     ReleaseManifest,
     open_release,
 )
+from corpus.releases.private_names import project_secret
+from corpus.releases.public_facts import private_names
+from corpus.releases.public_rows import publish
 from corpus.releases.registry import adopt_releases, check_current, record_release
 from corpus.releases.verification import verify
 from corpus.releases.withholding import SEALED, withhold
 from corpus.schema import SPLITS
+from corpus.splits.similarity import Boilerplate
 
 LICENSE_TERMS = ("non-commercial", "unknown")
 _NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -80,6 +88,7 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         spans = fetching.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(
             SPANS
         )
+        secret = project_secret(folder, connection)
     if name in (entry["name"] for entry in earlier):
         raise InputError(f"The catalog already has a release named {name}. Choose another name.")
     evidence = from_catalog(folder, progress=progress)
@@ -94,17 +103,20 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         progress.note(
             f"The options leave no row in {', '.join(emptied)}. `corpus audit` shows the licences and the groups."
         )
-    audit = audit_rows(rows, evidence.ledger["rejections"], evidence.recipe)
-    probe = audit["shortcuts"]["probe"]
-    if probe and not audit["shortcuts"]["passed"] and not options["accept_shortcuts"]:
-        raise CheckError(_shortcut_message(probe))
+    public = publish(evidence, private_names(evidence.facts, folder, secret))
+    audit = _audited(public, options, progress)
+    boilerplate = Boilerplate.from_json(evidence.facts["boilerplate"])
+    hidden = None
     if options["text_withheld"]:
-        rows, sealed = withhold(rows)
-        sealing.write_table(draft, SEALED, sealed)
-        audit["shortcuts"]["openings"] = []
-    sealing.write_rows(draft, rows)
-    for file, table in {"spans": spans, **{f"ledger/{key}": t for key, t in evidence.ledger.items()}}.items():
-        sealing.write_table(draft, f"{file}.parquet", table)
+        withheld = withhold(public.rows)
+        hidden = mask(withheld.rows["text"].is_null())
+        sealing.write_table(draft, SEALED, withheld.sealed)
+        audit["shortcuts"] = without_wording(audit["shortcuts"])
+        public = replace(public, rows=withheld.rows)
+    sealing.write_rows(draft, public.rows, public.facts)
+    sealing.write_table(draft, "spans.parquet", spans)
+    for key, table in public.ledger.items():
+        sealing.write_table(draft, f"ledger/{key}.parquet", table)
     manifest: ReleaseManifest = {
         "format_version": FORMAT_VERSION,
         "name": name,
@@ -113,21 +125,29 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         **options,
         "earlier_releases": earlier,
         "packages": _versions(),
-        **evidence.facts,
+        **public.facts,
+        "boilerplate": boilerplate.to_release(rows, evidence.recipe.similarity.shingle, hidden),
         "audit": audit,
         "files": {},
     }
-    return sealing.seal(draft, manifest)
+    return sealing.seal(draft, with_claims(manifest, public.rows, public.ledger))
 
 
-def _shortcut_message(probe: ProbeResult) -> str:
-    features = ", ".join(entry["feature"] for entry in probe["features"]) or "several features together"
-    return (
-        f"Nothing was frozen: surface alone tells human from raw AI at AUROC {probe['auroc']:.2f} "
-        f"({probe['low']:.2f} to {probe['high']:.2f}), by {features}. `corpus audit` names the sources. "
-        "Mend them with strip, where or topic_writer, or pass --accept-shortcuts. A text that strip "
-        "changes is drafted and edited anew."
-    )
+def _audited(evidence: Evidence, options: FreezeOptions, progress: Progress) -> Audit:
+    """The audit, unless the probe refuses the rows. What a curator should know before publishing is noted."""
+    audit = audit_rows(evidence.rows, evidence.ledger["rejections"], evidence.recipe)
+    shortcuts = audit["shortcuts"]
+    if not shortcuts["passed"] and not options["accept_shortcuts"]:
+        raise CheckError(
+            f"Nothing was frozen. {probe_remark(shortcuts)} `corpus audit` names the sources. "
+            "Mend them with strip, where or topic_writer, or pass --accept-shortcuts. A text that strip "
+            "changes is drafted and edited anew."
+        )
+    if remark := late_humans_remark(audit["dates"], audit["human_cutoff"]):
+        progress.note(remark)
+    if not options["text_withheld"] and (remark := contacts_remark(audit["contacts"])):
+        progress.note(remark)
+    return audit
 
 
 def _versions() -> dict[str, str]:

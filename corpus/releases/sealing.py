@@ -15,8 +15,9 @@ from corpus.columns import conform, with_columns
 from corpus.errors import InputError
 from corpus.files import file_sha256, new_folder
 from corpus.labels import label_columns
+from corpus.own_columns import declared, expanded
 from corpus.releases.card import card, croissant
-from corpus.releases.folder import MANIFEST, ROWS, Release, ReleaseManifest
+from corpus.releases.folder import MANIFEST, ROWS, BuildFacts, Release, ReleaseManifest, own_schema
 from corpus.schema import SPLITS
 
 _GROUP_ROWS = 20_000
@@ -31,14 +32,16 @@ def staged(target: Path) -> AbstractContextManager[Path]:
     return new_folder(target)
 
 
-def write_rows(folder: Path, rows: pa.Table) -> None:
+def write_rows(folder: Path, rows: pa.Table, facts: BuildFacts) -> None:
+    own_types = declared(facts["sources"])
+    schema = pa.schema([*ROWS, *own_schema(facts)])
     for split in SPLITS:
-        with pq.ParquetWriter(folder / f"{split}.parquet", ROWS, compression="zstd") as writer:
+        with pq.ParquetWriter(folder / f"{split}.parquet", schema, compression="zstd") as writer:
             for start in range(0, len(rows), 4 * _GROUP_ROWS):
                 part = rows.slice(start, 4 * _GROUP_ROWS)
                 if part := part.filter(pc.equal(part["split"], split)):
-                    labelled = with_columns(part, **label_columns(part))
-                    writer.write_table(conform(labelled, ROWS), _GROUP_ROWS)
+                    added = label_columns(part) | expanded(part["own_columns"], own_types)
+                    writer.write_table(conform(with_columns(part, **added), schema), _GROUP_ROWS)
 
 
 def write_table(folder: Path, name: str, table: pa.Table) -> None:

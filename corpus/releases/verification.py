@@ -1,7 +1,7 @@
 """Proving the invariants from the stored rows, never from a stored verdict."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,20 +13,13 @@ from corpus.catalog.invariants import failed_checks
 from corpus.columns import among, mask, positions
 from corpus.gates.sieve import descend
 from corpus.labels import class_labels, label_columns
+from corpus.releases.coverage import INVARIANTS, Status, Unchecked, status, unchecked, withheld_texts
 from corpus.releases.evidence import Evidence, from_catalog, from_release
-from corpus.releases.folder import Release, open_release
+from corpus.releases.folder import Release, chosen_release
 from corpus.schema import LABELS, SPLITS
 from corpus.splits.holdouts import of_held_out_machine, of_held_out_source
 from corpus.splits.leaks import leaks
 from corpus.splits.similarity import Boilerplate
-
-INVARIANTS = {
-    1: "Nothing linked is in two splits",
-    2: "Held-out families are in test only",
-    3: "Lineage is complete and checksums hold",
-    4: "Every source row and request is accounted for",
-    5: "Frozen rows are unchanged",
-}
 
 
 @dataclass(frozen=True)
@@ -47,20 +40,32 @@ class Verification:
     #: Rows whose text the release withholds, so that only their links and lineage were checked.
     withheld: int
     violations: list[Violation]
+    #: What the rows give no means to check.
+    unchecked: list[Unchecked] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
+        """Whether no check failed. `statuses` says which could be made."""
         return not self.violations
+
+    @property
+    def statuses(self) -> dict[int, Status]:
+        """The verdict on each invariant. It is "ok" only where all of it was checked."""
+        failed = {violation.invariant for violation in self.violations}
+        return {
+            invariant: "FAILED" if invariant in failed else status(invariant, self.unchecked)
+            for invariant in INVARIANTS
+        }
 
 
 def verify(release: str | Path | Release | None = None, folder: str | Path = ".") -> Verification:
     """Check a release, or with none the catalog of `folder`."""
+    release = chosen_release(release, Path(folder))
     if release is None:
         evidence = from_catalog(Path(folder), raw=False)
         with connect(folder) as connection:
             lost = fetching.lost_frozen_ids(connection)
         return check(evidence, [Violation(5, "a frozen row is gone from the catalog", lost)] if lost else [])
-    release = open_release(release, Path(folder))
     changed = [file for file in release.manifest["files"] if not release.is_intact(file)]
     found = (
         [Violation(3, "a file is missing or differs from its hash in the manifest", changed)]
@@ -70,23 +75,26 @@ def verify(release: str | Path | Release | None = None, folder: str | Path = "."
     try:
         return check(from_release(release, raw=False), found + list(_misfiled(release)))
     except (OSError, pa.ArrowException) as error:
-        return Verification(
-            0, 0, [*found, Violation(3, "a file cannot be read", [str(error).splitlines()[0]])]
-        )
+        found.append(Violation(3, "a file cannot be read", [str(error).splitlines()[0]]))
+        skipped = [
+            Unchecked(invariant, "The rows could not be read.", wholly=True) for invariant in INVARIANTS
+        ]
+        return Verification(0, 0, found, skipped)
 
 
 def check(evidence: Evidence, found: list[Violation]) -> Verification:
     rows = evidence.rows
-    withheld = rows["text"].null_count if evidence.facts.get("text_withheld") else 0
+    withheld = withheld_texts(evidence)
     bodies = rows.filter(rows["text"].is_valid()) if withheld else rows
     found = [*found, *_leaks(evidence), *_exposed(evidence), *_uncounted(evidence)]
     found += [Violation(*failure) for failure in failed_checks(rows, bodies, evidence.ledger)]
-    return Verification(len(rows), withheld, sorted(found, key=lambda violation: violation.invariant))
+    found.sort(key=lambda violation: violation.invariant)
+    return Verification(len(rows), withheld, found, unchecked(evidence))
 
 
 def _leaks(evidence: Evidence) -> Iterator[Violation]:
     rows = evidence.rows
-    known = Boilerplate.from_json(evidence.facts["boilerplate"])
+    known = Boilerplate.from_json(evidence.facts["boilerplate"], rows)
     for kind, edges in leaks(rows, evidence.ledger["links"], evidence.recipe.similarity, known):
         if edges.size:
             ids = dict.fromkeys(rows["id"].take(edges.T.ravel()).to_pylist())

@@ -1,57 +1,123 @@
 """Releases without their sources' text, and filling one in from the sources.
 
-A model's draft, and what descends from it, holds nothing of a source and stays. An edit of a source's text
+A model's draft, and what descends from it, stays unless it echoes its original. An edit of a source's text
 gives most of that text away, and no one could generate it again, so it is stored sealed under its parent:
-whoever has the parent's text can open it, and no one else.
+whoever has the parent's text can open it, and no one else. An echoing draft is sealed under its original.
 """
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corpus.columns import mask, positions, with_columns
+from corpus.columns import Integers, Mask, among, mask, positions, with_columns
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
+from corpus.gates.faults import lower_words, runs
 from corpus.gates.sieve import depths, descend
 from corpus.labels import total_edit_ratios
 from corpus.recipe import Recipe, load_recipe
+from corpus.records import Row
 from corpus.releases import sealing
+from corpus.releases.coverage import with_claims
 from corpus.releases.evidence import LEDGER, from_release
 from corpus.releases.folder import FORMAT_VERSION, Release, open_release
+from corpus.releases.public_rows import change_own_values, is_wording, without_removed
 from corpus.releases.verification import verify
+from corpus.schema import HUMAN
 from corpus.sources import read_source
 
 SEALED = "ledger/sealed.parquet"
+#: A text echoes another if they share a run of this many words, or open with the same few.
+_ECHO_WORDS = 6
+_ECHO_OPENING = 4
 
 
-def withhold(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows with nulls for what is withheld, and the sealed edits."""
+class Withheld(NamedTuple):
+    #: With nulls for what is withheld.
+    rows: pa.Table
+    #: Each sealed text, with its `id` and the `key_id` of the row whose text opens it.
+    sealed: pa.Table
+
+
+def withhold(rows: pa.Table) -> Withheld:
+    """`rows` without any wording of a source."""
     generated = mask(rows["generated_at"].is_valid())
     parents = positions(rows["parent_id"], rows["id"])
-    hidden = descend(~generated, parents)
+    from_sources = descend(~generated, parents)
+    originals = _originals(rows, ~generated)
+    visible = np.flatnonzero(~from_sources & (originals >= 0))
+    echoing = np.zeros(len(rows), bool)
+    raw_echoing = np.zeros(len(rows), bool)
+    for index in visible.tolist():
+        original = rows.slice(originals[index], 1).select(["text", "topic"]).to_pylist()[0]
+        text, raw_text = (rows[name][index].as_py() for name in ("text", "raw_text"))
+        echoing[index] = _echoes(text, original)
+        raw_echoing[index] = raw_text != text and _echoes(raw_text, original)
+    # A continuation arrives behind the opening that it was given, however little of that is left.
+    raw_echoing |= among(rows["method"], ["continuation"])
+    hidden = from_sources | descend(echoing, parents)
+    keys = np.where((parents >= 0) & hidden[parents], parents, originals)
+
     texts = rows["text"]
-    edits = np.flatnonzero(hidden & generated)
-    ids = rows["id"].take(edits).to_pylist()
+    raw_texts = pc.if_else(pa.array(raw_echoing), texts, rows["raw_text"])
+    bare = with_columns(
+        _without_worded_columns(rows),
+        text=pc.if_else(pa.array(hidden), None, texts),
+        raw_text=pc.if_else(pa.array(hidden), None, raw_texts),
+        topic=None,  # it is often the source's title or first line
+    )
+    return Withheld(bare, _sealed(rows, np.flatnonzero(hidden & generated), keys))
+
+
+def _originals(rows: pa.Table, from_source: Mask) -> Integers:
+    """For each row, the row of a source that its group was made for, or -1."""
+    roots = from_source & mask(rows["parent_id"].is_null())
+    humans = among(rows["provenance"], [HUMAN])
+    candidates = np.concatenate([np.flatnonzero(roots & humans), np.flatnonzero(roots & ~humans)])
+    return np.append(candidates, -1)[positions(rows["group_id"], rows["group_id"].take(candidates))]
+
+
+def _echoes(text: str, original: Row) -> bool:
+    ours = lower_words(text)
+    our_runs = runs(ours, _ECHO_WORDS)
+    for wording in filter(None, (original["text"], original["topic"])):
+        theirs = lower_words(wording)
+        if ours[:_ECHO_OPENING] == theirs[:_ECHO_OPENING] or not our_runs.isdisjoint(
+            runs(theirs, _ECHO_WORDS)
+        ):
+            return True
+    return False
+
+
+def _without_worded_columns(rows: pa.Table) -> pa.Table:
+    """Numbers and short labels stay. An own column goes whole if any of its values is wording."""
+    cells = map(json.loads, rows["own_columns"].unique().drop_null().to_pylist())
+    worded = {name for cell in cells for name, value in cell.items() if is_wording(value)}
+    return change_own_values(rows, lambda name, value: None if name in worded else value)
+
+
+def _sealed(rows: pa.Table, indices: Integers, keys: Integers) -> pa.Table:
+    texts = rows["text"]
+    ids = rows["id"].take(indices)
     sealed = [
-        _toggle(texts[index].as_py().encode(), name, texts[parents[index]].as_py())
-        for index, name in zip(edits, ids, strict=True)
+        _toggle(texts[index].as_py().encode(), name, texts[keys[index]].as_py())
+        for index, name in zip(indices, ids.to_pylist(), strict=True)
     ]
-    text, raw_text = (pc.if_else(pa.array(hidden), None, rows[name]) for name in ("text", "raw_text"))
-    # A topic is often the source's title or first line.
-    visible = with_columns(rows, text=text, raw_text=raw_text, topic=None)
-    return visible, pa.table(
-        {"id": pa.array(ids, pa.string()), "sealed": pa.array(sealed, pa.large_binary())}
+    return pa.table(
+        {"id": ids, "key_id": rows["id"].take(keys[indices]), "sealed": pa.array(sealed, pa.large_binary())}
     )
 
 
-def _toggle(data: bytes, name: str, parent: str) -> bytes:
+def _toggle(data: bytes, name: str, key_text: str) -> bytes:
     """Seal `data`, or open it again."""
-    key = hashlib.shake_256((name + parent).encode()).digest(len(data))
+    key = hashlib.shake_256((name + key_text).encode()).digest(len(data))
     return (np.frombuffer(data, np.uint8) ^ np.frombuffer(key, np.uint8)).tobytes()
 
 
@@ -63,27 +129,29 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
         raise InputError(f"Release {release.name} already has its text.")
     for file in release.manifest["files"]:
         release.checked(file)
-    rows = _filled(from_release(release).rows, _source_texts(recipe), release)
     with sealing.staged(Path(out)) as draft:
+        evidence = from_release(release)
+        rows = _filled(evidence.rows, _source_texts(recipe), release)
         (draft / "ledger").mkdir()
         for file in ("spans.parquet", *(f"ledger/{name}.parquet" for name in LEDGER)):
             shutil.copyfile(release.path / file, draft / file)
-        sealing.write_rows(draft, rows)
-        written = sealing.seal(
-            draft,
-            release.manifest
-            | {"format_version": FORMAT_VERSION, "text_withheld": False, "filled_from": release.sha256},
+        sealing.write_rows(draft, rows, release.manifest)
+        manifest = release.manifest.copy()
+        manifest.update(
+            {"format_version": FORMAT_VERSION, "text_withheld": False, "filled_from": release.sha256}
         )
+        written = sealing.seal(draft, with_claims(manifest, rows, evidence.ledger))
         if violations := verify(written).violations:
             raise CheckError("\n".join(["Nothing was written: the filled rows fail.", *map(str, violations)]))
     return open_release(out)
 
 
 def _source_texts(recipe: Recipe) -> pa.Table:
-    columns = ["text_sha256", "text", "raw_text"]
-    return pa.concat_tables(
-        admit(read_source(s, recipe).rows, s, recipe).rows.select(columns) for s in recipe.sources
-    )
+    parts = []
+    for source in recipe.sources:
+        rows = admit(read_source(source, recipe).rows, source, recipe).rows
+        parts.append(without_removed(rows, recipe).select(["text_sha256", "text", "raw_text", "own_columns"]))
+    return pa.concat_tables(parts)
 
 
 def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
@@ -94,18 +162,33 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
         names = ", ".join(f"{row['source']}:{row['source_id']}" for row in some)
         raise CheckError(
             f"{missing.sum():,} texts of the release are not in your sources, such as {names}. "
-            "Use the files and the source settings that its manifest records."
+            "Use the files and the source settings that its manifest records, and ask its maker for any that "
+            "it withholds."
         )
     found = sources.take(pa.array(places, mask=places < 0))
     texts, raws = (pc.coalesce(rows[name], found[name]).to_pylist() for name in ("text", "raw_text"))
     edits = pq.read_table(release.checked(SEALED)).to_pydict()
     sealed = dict(zip(edits["id"], edits["sealed"], strict=True))
+    key_ids = dict(zip(edits["id"], edits.get("key_id", ()), strict=False))
     ids = rows["id"].to_pylist()
+    numbers = {name: index for index, name in enumerate(ids)}
     parents = positions(rows["parent_id"], rows["id"])
     for index in np.argsort(depths(parents)):
         if texts[index] is None:
-            texts[index] = raws[index] = _toggle(
-                sealed[ids[index]], ids[index], texts[parents[index]]
-            ).decode()
+            name = ids[index]
+            key = numbers[key_ids[name]] if key_ids else parents[index]  # format 1 seals under parents only
+            texts[index] = raws[index] = _toggle(sealed[name], name, texts[key]).decode()
     totals = pa.array(total_edit_ratios(rows), from_pandas=True)
-    return with_columns(rows, text=texts, raw_text=raws, total_edit_ratio=totals)
+    own_columns = _with_own_values(rows, found["own_columns"])
+    return with_columns(rows, text=texts, raw_text=raws, total_edit_ratio=totals, own_columns=own_columns)
+
+
+def _with_own_values(rows: pa.Table, in_sources: pa.ChunkedArray) -> list[str | None]:
+    """The own columns of `rows`, with the withheld values from the source row that each is, or was made for."""
+    from_source = mask(rows["generated_at"].is_null())
+    givers = np.where(from_source, np.arange(len(rows)), _originals(rows, from_source))
+    theirs = in_sources.take(pa.array(givers, mask=givers < 0)).to_pylist()
+    return [
+        json.dumps(json.loads(other) | json.loads(cell), ensure_ascii=False) if cell and other else cell
+        for cell, other in zip(rows["own_columns"].to_pylist(), theirs, strict=True)
+    ]

@@ -1,16 +1,19 @@
-"""`corpus report`: the catalog on one page, which opens with whether the data set can be trusted."""
+"""`corpus report`: the catalog or a release on one page, which opens with whether the data set can be trusted."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from corpus.audit.balance import contacts_remark
 from corpus.audit.findings import Audit, Shortcuts
 from corpus.audit.shortcuts import unmatched_remark
-from corpus.catalog import connect
 from corpus.catalog.overview import overview
 from corpus.catalog.querying import describe, marked
-from corpus.files import write_text
-from corpus.releases.auditing import audit_evidence, gather
+from corpus.files import check_output, write_text
+from corpus.releases.auditing import audit_evidence, gather, stored_audit
+from corpus.releases.evidence import from_release
+from corpus.releases.folder import Release, chosen_release
+from corpus.releases.queries import opened
 from corpus.releases.verification import Violation
 from corpus.reports.page import (
     Block,
@@ -33,11 +36,19 @@ Entries = Sequence[dict[str, Any]]
 _SHOWN_CHARACTERS = 4000
 
 
-def write_report(out: str | Path = "report.html", folder: str | Path = ".") -> Path:
-    """Write the report on the catalog of `folder`, as one file that needs no network."""
-    evidence = gather(None, folder)
-    audit = audit_evidence(evidence)
-    with connect(folder) as connection:
+def write_report(
+    out: str | Path = "report.html", folder: str | Path = ".", *, release: str | Path | Release | None = None
+) -> Path:
+    """Write the report on `release`, or on the catalog of `folder`, as one file that needs no network."""
+    check_output(Path(out))
+    release = chosen_release(release, Path(folder))
+    if release and not release.has_text:
+        evidence = from_release(release)
+        audit = stored_audit(release, evidence)
+    else:
+        evidence = gather(release, folder)
+        audit = audit_evidence(evidence)
+    with opened(release, folder) as connection:
         found = overview(connection)
     sections = [
         verdict(audit),
@@ -48,12 +59,16 @@ def write_report(out: str | Path = "report.html", folder: str | Path = ".") -> P
         Section("Clusters", _table("The largest, and why each is one", found["clusters"])),
         Section("Cost", _table("Tokens and time by model", evidence.facts["models"])),
         Section(
-            "Sources", _table("Dates of human texts", audit["dates"]) + _table("Licences", audit["licenses"])
+            "Sources",
+            _table("Dates of human texts", audit["dates"])
+            + _table("Licences", audit["licenses"])
+            + _table("E-mail addresses and telephone numbers", audit["contacts"]),
         ),
         Section("Sample groups", [_group(texts) for texts in found["samples"]]),
     ]
     subtitle = f"{len(evidence.rows):,} texts in {audit['groups']['groups']:,} groups"
-    write_text(Path(out), render_page(f"Corpus report: {Path(folder).resolve().name}", subtitle, sections))
+    name = release.name if release else Path(folder).resolve().name
+    write_text(Path(out), render_page(f"Corpus report: {name}", subtitle, sections))
     return Path(out)
 
 
@@ -110,7 +125,7 @@ def _shortcuts(shortcuts: Shortcuts) -> list[Block]:
     rows = [
         Interval(name, entry["auroc"], entry["low"], entry["high"], heading) for heading, name, entry in named
     ]
-    caption = "A classifier sees only length, layout, markup, openings and endings. The lines: chance, and the limit."
+    caption = "A classifier sees only length, layout, shapes, openings and closings. The lines: chance, and the limit."
     plot = interval_plot(rows, Axis("AUROC", 0.3, 1), [0.5, shortcuts["limit"]])
     at_fault = [{"probe": name} | feature for _, name, entry in named for feature in entry["features"]]
     left = [mark for mark in shortcuts["marks"] if mark["text"] >= 0.02 * mark["sampled"]]
@@ -158,6 +173,10 @@ def _passage(row: dict[str, Any], parent: str) -> Passage:
 
 def verdict(audit: Audit) -> Section:
     cards = [check(audit) for check in (_leaks, _shortcut_card, _groups, _calibration, _dates, _licenses)]
+    if audit["class_gaps"]:
+        cards.append(
+            Card("Genres", f"{len(audit['class_gaps'])} lopsided", "They lack a class in train.", "warning")
+        )
     failed, doubtful = (
         [card.label.lower() for card in cards if card.tone == tone] for tone in ("bad", "warning")
     )
@@ -167,13 +186,15 @@ def verdict(audit: Audit) -> Section:
         )
     elif doubtful:
         answer = Paragraph(
-            f"Yes, with care. Every invariant holds; see the notes on {', '.join(doubtful)}.", "warning"
+            f"Yes, with care. No check failed; see the notes on {', '.join(doubtful)}.", "warning"
         )
     else:
-        answer = Paragraph("Yes. Every invariant holds, and the classes look alike on the surface.", "good")
+        answer = Paragraph("Yes. No check failed, and the classes look alike on the surface.", "good")
     blocks: list[Block] = [answer, Cards(cards)]
     if unmatched := audit["shortcuts"]["unmatched"]:
         blocks.append(Paragraph(unmatched_remark(unmatched), "warning"))
+    remarks = [*audit["class_gaps"], contacts_remark(audit["contacts"])]
+    blocks += [Paragraph(remark, "warning") for remark in remarks if remark]
     blocks += [Paragraph(str(Violation(**violation)), "bad") for violation in audit["violations"]]
     return Section("Can I trust this data set?", blocks)
 
@@ -186,20 +207,17 @@ def _percent(share: float) -> str:
 def _leaks(audit: Audit) -> Card:
     if broken := len(audit["violations"]):
         return Card("Leaks and lineage", f"{broken} broken", "The rows are named below.", "bad")
-    return Card(
-        "Leaks and lineage",
-        "No leaks",
-        "All five invariants were checked again, from the stored rows.",
-        "good",
-    )
+    limits = [entry["reason"] for entry in audit["unchecked"]]
+    detail = " ".join(["The invariants were checked again from the stored rows.", *limits])
+    # With no holdout or no earlier release there is nothing to doubt.
+    doubtful = any(not entry["wholly"] for entry in audit["unchecked"])
+    return Card("Leaks and lineage", "None found", detail, "warning" if doubtful else "good")
 
 
 def _shortcut_card(audit: Audit) -> Card:
     shortcuts = audit["shortcuts"]
     if not (probe := shortcuts["probe"]):
-        return Card(
-            "Shortcuts", "Not tested", "Too few groups have both a human and a raw AI text.", "warning"
-        )
+        return Card("Shortcuts", "Not tested", "There are too few independent human and AI texts.", "warning")
     detail = f"AUROC from the surface alone ({probe['low']:.2f} to {probe['high']:.2f}); 0.5 is chance."
     guilty = [entry["source"] for entry in shortcuts["by_source"] if entry["low"] > shortcuts["limit"]]
     if guilty:

@@ -18,7 +18,7 @@ def test_layout_fails_the_probe_on_raw_text_and_passes_in_canonical_form(project
     assert code == 1 and by_source["auroc"] == 1
     assert {entry["feature"] for entry in by_source["features"]} >= {"line_breaks", "blank_lines"}
     code, out, _ = cli("audit")
-    assert code == 0 and "Leaks: none" in out and "passes" in out
+    assert code == 0 and "Leaks: none" in out and out.startswith("The audit passes")
 
 
 def test_outfox_gives_itself_away_as_it_arrived(project, data):
