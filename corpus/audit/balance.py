@@ -23,9 +23,9 @@ def class_gaps(rows: pa.Table) -> list[str]:
     gaps = []
     for entry in genres:
         if not entry["humans"]:
-            gaps.append('"{genre}" has {ai:,} AI rows and no human in train.'.format(**entry))
+            gaps.append('In train, "{genre}" has AI rows ({ai:,}) and no human.'.format(**entry))
         elif not entry["ai"]:
-            gaps.append('"{genre}" has {humans:,} humans and no AI row in train.'.format(**entry))
+            gaps.append('In train, "{genre}" has humans ({humans:,}) and no AI row.'.format(**entry))
     return gaps
 
 

@@ -111,7 +111,7 @@ def _columns(sample: Sample, rows: Integers, labels: Mask, seen: Mask) -> list[_
 
 
 def _lopsided(patterns: list[Pattern], has_pattern: sparse.csr_array, labels: Mask) -> list[int]:
-    """The numbers of the patterns that are artefacts of one class, the unusual and the plainest first."""
+    """The numbers of the patterns that are artefacts of one class, those that explain most first."""
     shares = [has_pattern[np.flatnonzero(side)].sum(axis=0) / side.sum() for side in (labels, ~labels)]
     gaps = np.abs(shares[0] - shares[1])
     nearly_absent = np.minimum(*shares) * _LOPSIDED <= np.maximum(*shares)
@@ -123,8 +123,9 @@ def _lopsided(patterns: list[Pattern], has_pattern: sparse.csr_array, labels: Ma
         else:
             counts = gaps[number] >= _GAP_ELSEWHERE or nearly_absent[number]
         if counts:
-            found.append((pattern.is_usual, -gaps[number], -len(pattern.form), pattern, number))
-    return [number for *_, number in sorted(found)]
+            clearness = (not pattern.is_usual, pattern.place.endswith("words"), nearly_absent[number])
+            found.append((clearness, gaps[number], len(pattern.form), pattern, number))
+    return [number for *_, number in sorted(found, reverse=True)]
 
 
 def _go_together(one: Mask, other: Mask) -> bool:

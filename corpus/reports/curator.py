@@ -211,7 +211,7 @@ def _leaks(audit: Audit) -> Card:
     detail = " ".join(["The invariants were checked again from the stored rows.", *limits])
     # With no holdout or no earlier release there is nothing to doubt.
     doubtful = any(not entry["wholly"] for entry in audit["unchecked"])
-    return Card("Leaks and lineage", "None found", detail, "warning" if doubtful else "good")
+    return Card("Leaks and lineage", "No leaks found", detail, "warning" if doubtful else "good")
 
 
 def _shortcut_card(audit: Audit) -> Card:

@@ -56,4 +56,4 @@ def test_humans_with_no_draft_are_probed_too_and_do_not_count_as_complete(projec
     assert found["shortcuts"]["passed"] and unmatched["humans"] >= 115 and unmatched["probe"]["low"] > 0.75
     assert found["groups"]["matched"] == 51
     assert "humans in train have no draft" in cli("audit")[1]
-    assert "see the notes on shortcuts" in write_report().read_text(encoding="utf-8")
+    assert "see the notes on leaks and lineage, shortcuts" in write_report().read_text(encoding="utf-8")

@@ -82,6 +82,6 @@ def test_a_genre_that_lacks_a_class_in_train_is_named():
     rows.append({"split": "test", "source": "mail", "domain": "essays", "provenance": "human"})
     gaps = class_gaps(pa.Table.from_pylist(rows))
     assert gaps == [
-        '"essays" has 2 AI rows and no human in train.',
-        '"mail" has 1 humans and no AI row in train.',
+        'In train, "essays" has AI rows (2) and no human.',
+        'In train, "mail" has humans (1) and no AI row.',
     ]

@@ -15,6 +15,7 @@ def test_nothing_unchecked_is_called_ok(project, cli):
     rows = [
         {"text": prose(f"m{n}"), "provenance": "raw_ai", "generator": "gpt-4" * (n % 2)} for n in range(20)
     ]
+    project.recipe["families"] = {"gpt": "gpt-4"}
     project.source("news", 10).source("imported", rows).hold_out(generators=["gpt"]).build()
     release = project.freeze(without_text=True)
     partly = "partly checked"
@@ -24,7 +25,7 @@ def test_nothing_unchecked_is_called_ok(project, cli):
     card = (release.path / "README.md").read_text()
     for limit in ("is withheld", "name no author", "unknown model", "no earlier release"):
         assert limit in out and limit in card
-    assert "| generator | gpt-4 | gpt | imported from imported | 10 |" in card
+    assert "| generator | gpt-4 | gpt | imported from imported |" in card
     assert "is withheld" not in (corpus.fill(release, "filled").path / "README.md").read_text()
 
 

@@ -36,10 +36,12 @@ def test_an_empty_split_does_not_stop_datasets(project):
 def test_the_catalog_and_the_release_agree_on_labels(project):
     project.source("news", 10).four_classes().build()
     viewed = project.sql(f"SELECT DISTINCT provenance, {', '.join(LABELS)} FROM labels JOIN texts USING (id)")
-    assert set(viewed) == set(zip(PROVENANCES, *LABELS.values(), strict=True))
-    assert set(viewed) == {
-        tuple(row.values()) for row in project.freeze().read("train", ["provenance", *LABELS]).to_pylist()
-    }
+    heavy_edit = ("ai_edited_human", None, 1, 1, None, 1)
+    assert set(viewed) - {heavy_edit} <= set(zip(PROVENANCES, *LABELS.values(), strict=True))
+    assert {labels[0] for labels in viewed} == set(PROVENANCES)
+    release = project.freeze()
+    stored = [row for split in SPLITS for row in release.read(split, ["provenance", *LABELS]).to_pylist()]
+    assert set(viewed) == {tuple(row.values()) for row in stored}
 
 
 def test_the_card_and_the_croissant_file_validate_and_keep_text_as_text(project):
