@@ -25,7 +25,7 @@ from corpus.generators.writers import (
     Writer,
 )
 from corpus.recipe import Generator, Model, Recipe, Sampling
-from corpus.records import Row
+from corpus.records import Request, Row
 from corpus.schema import RAW_AI
 from corpus.sources import model_family
 from corpus.thai import cut, equivalent_words
@@ -106,9 +106,7 @@ class DraftWriter(Writer):
             if brief is None:
                 return []
             topic = brief.text
-        draw = partial(self._draw, context, original, topic)
-        search = DraftSearch(context, original, draw, is_base=self.model.kind == "base")
-        draft = yield from search.run(tries=self.step.retries + 1)
+        draft = yield from self._search(context, original, topic)
         if brief is None:
             return [draft] if draft else []
         if draft is None:
@@ -116,6 +114,16 @@ class DraftWriter(Writer):
             return []
         replies = [*brief.replies, *draft.replies]
         return [draft._replace(replies=replies, columns={**draft.columns, "topic": topic})]
+
+    def preview(self, context: JobContext, parent: Row) -> Request | None:
+        if self.topic_writer(parent) is None:
+            return None
+        return next(self._search(context, parent, "[the brief that is written first]"))[0]
+
+    def _search(self, context: JobContext, original: Row, topic: str) -> Task[AcceptedText | None]:
+        draw = partial(self._draw, context, original, topic)
+        search = DraftSearch(context, original, draw, is_base=self.model.kind == "base")
+        return search.run(tries=self.step.retries + 1)
 
     def _draw(self, context: JobContext, original: Row, topic: str) -> DraftPrompt:
         prompt = self._prompts.draw(original, context.random)

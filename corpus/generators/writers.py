@@ -143,6 +143,10 @@ class Writer(Protocol):
         """The new texts. If there are too few, the last entry of `context.rejected` says why."""
         ...
 
+    def preview(self, context: JobContext, parent: Row) -> Request | None:
+        """For a dry run: the job's main request, where that has to wait for another's reply. It is never sent."""
+        return None
+
     def pilot_size(self, jobs: int) -> int:
         """How many of its `jobs` in one language make up the pilot."""
         return PILOT_SIZE

@@ -5,8 +5,11 @@ import pytest
 from standin import prose, thai_prose
 
 from corpus.errors import InputError
+from corpus.gates.replies import check_reply
+from corpus.generators.drafts import DraftWriter
 from corpus.generators.steering import LengthSample, steer
 from corpus.generators.styles import DraftPrompts, known_styles
+from corpus.generators.writers import JobContext
 from corpus.recipe import load_recipe
 
 DRAFTS = "FROM texts WHERE provenance = 'raw_ai'"
@@ -172,6 +175,24 @@ def test_a_text_without_a_topic_gets_a_brief_that_its_draft_is_asked_from(projec
         "SELECT topic, prompt FROM requests JOIN texts t ON t.id = text_id WHERE examples = []"
     )
     assert len(rows) == 3 and all(topic and prompt.endswith(topic) for topic, prompt in rows)
+
+
+def test_a_draft_that_waits_for_its_brief_has_a_preview(project):
+    recipe = load_recipe(project.source("news", 1).model("alpha").generator("alpha").save().folder)
+    writer = DraftWriter(recipe.generators[0], recipe)
+    row = {
+        "source": "news",
+        "language": "en",
+        "domain": None,
+        "split": "train",
+        "text": prose(1),
+        "words": 80,
+        "chars": 500,
+    }
+    context = JobContext("key", check_reply)
+    assert writer.preview(context, row | {"topic": "Ice"}) is None
+    prompt = writer.preview(context, row | {"topic": None}).prompt
+    assert "80 words" in prompt and prompt.endswith("[the brief that is written first]")
 
 
 @pytest.mark.parametrize(
