@@ -122,8 +122,7 @@ def test_batches_cost_half_and_come_back_in_any_order(project, serve):
     assert service.bill / full_price == pytest.approx(0.52, abs=0.03)
 
 
-@pytest.mark.parametrize("afterwards", [True, False])
-def test_a_batch_that_was_created_as_the_build_was_killed_is_not_sent_again(project, serve, afterwards):
+def test_a_batch_that_was_created_as_the_build_was_killed_is_not_sent_again(project, serve):
     service = serve()
     connect(project, service, 40, **BATCHED)
 
@@ -131,9 +130,23 @@ def test_a_batch_that_was_created_as_the_build_was_killed_is_not_sent_again(proj
         service.on_batch = lambda batch: kill() if batch["id"] == "b1" else None
 
     killed_build(project, arm)
-    project.recipe["models"][0]["batch"] = afterwards
     project.build()
     assert drafts(project) == 40
+    assert stored_dollars(project) == pytest.approx(service.bill)
+
+
+def test_a_batch_is_collected_although_the_recipe_no_longer_asks_for_batches(project, serve):
+    service = serve()
+    route = service.route
+    service.route = lambda method, path, content: (
+        error(401, "The key has expired") if "/batches/" in path else route(method, path, content)
+    )
+    with pytest.raises(EngineError, match="The batch goes on"):
+        connect(project, service, 6, **BATCHED).build()
+    service.route = route
+    project.recipe["models"][0]["batch"] = False
+    project.build()
+    assert (drafts(project), len(service.batches)) == (6, 1)
     assert stored_dollars(project) == pytest.approx(service.bill)
 
 

@@ -40,8 +40,8 @@ def lost(project):
 @pytest.mark.parametrize("kind", SENT)
 def test_each_service_builds_from_a_plain_recipe_and_what_was_sent_is_stored(project, serve, kind):
     service = serve(kind)
-    connect(project, service, 8).build()
-    assert drafts(project) == 8
+    summary = connect(project, service, 6).build()
+    assert summary.written == 6
     fields = set(SENT[kind].split())
     assert all(body.keys() - {"model", "messages"} == fields for body in service.answered)
     assert len(service.seen) - len(service.answered) <= 3
@@ -49,7 +49,7 @@ def test_each_service_builds_from_a_plain_recipe_and_what_was_sent_is_stored(pro
         assert json.loads(sent).keys() - {"system"} == fields
         assert THOUGHT not in reply
         assert revision == "served-2026"
-    assert stored_dollars(project) == pytest.approx(service.bill)
+    assert summary.dollars == pytest.approx(service.bill)
 
 
 def test_what_a_service_refused_is_remembered_by_the_next_build(project, serve):
