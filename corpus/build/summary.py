@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from corpus.audit.balance import late_humans
 from corpus.catalog import counts
 from corpus.catalog.writing import Snapshot
 from corpus.columns import mask
@@ -38,6 +39,8 @@ class Summary:
     rejections: Entries
     calibration: Entries
     uneven_strata: Entries
+    #: A sentence on the human texts that are dated after the cutoff, if there are any.
+    late_humans: str | None
 
 
 def summarise(
@@ -61,6 +64,7 @@ def summarise(
             rejections=rejections,
             calibration=counts.calibration(count),
             uneven_strata=uneven_strata(texts, recipe),
+            late_humans=late_humans(texts, recipe.text.human_cutoff),
             dry_run=dry_run,
             requests=len(made),
             tokens=sum(reply.prompt_tokens + reply.completion_tokens for reply in made),

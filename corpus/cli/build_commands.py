@@ -136,6 +136,8 @@ def _forecast(summary: "Summary") -> list[str]:
 
 
 def _print_counts(summary: "Summary", title: str) -> None:
+    if summary.late_humans:
+        say(f"{summary.late_humans}\n", "yellow")
     print_entries(summary.texts, title)
     print_entries(summary.rejections, "Rejections")
     print_entries(summary.uneven_strata, "More than 2 points from the requested shares")

@@ -101,11 +101,12 @@ def test_the_dry_run_leads_with_the_price_and_shows_prompts(project, serve, cli)
     assert "A prompt of remote-draft" in out and "topic " in out
 
 
-def test_a_plain_import_is_not_called_incomplete(project, cli):
+def test_a_plain_import_is_not_called_incomplete_and_its_late_humans_are_named(project, cli):
     rows = [{"text": prose(n), "provenance": "raw_ai" if n % 2 else "human"} for n in range(20)]
-    project.source("mixed", rows).save()
+    project.source("mixed", [row | {"date": "2024-05-01"} for row in rows]).save()
     code, out, _ = cli("build")
     assert code == 0 and out.startswith("The corpus has 20 texts") and "incomplete" not in out
+    assert '10 of 10 in "mixed"' in out
 
 
 def test_batches_cost_half_and_come_back_in_any_order(project, serve):
