@@ -9,12 +9,12 @@ import shutil
 from collections import defaultdict
 from random import Random
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 from project import Project
 from standin import prose, reword
 
-import corpus
 from corpus.errors import InputError
 
 STEPS = 40
@@ -166,8 +166,9 @@ class History:
         self.count_requests()
         assert self.may_pay or summary.requests == 0
         self.may_pay = False
-        self.check(corpus.sql("FROM texts", self.project.folder).records())
-        self.check_accounts()
+        with duckdb.connect(self.project.folder / "catalog.duckdb", read_only=True) as catalog:
+            self.check(catalog.sql("FROM texts").to_arrow_table().to_pylist())
+            self.check_accounts(catalog)
         return True
 
     def freeze(self):
@@ -247,41 +248,43 @@ class History:
         for original, texts in drafted.items():
             assert self.drafts.setdefault(original, texts) & texts, "an original was drafted twice"
 
-    def check_accounts(self):
+    def check_accounts(self, catalog):
         read = "SELECT source, source_id FROM texts UNION SELECT source, source_id FROM rejections"
         given = {(source["name"], row["id"]) for source in self.sources for row in source["rows"]}
-        assert given <= set(self.project.sql(read))
+        assert given <= set(catalog.sql(read).fetchall())
         used = (
             "SELECT id FROM requests WHERE text_id NOT NULL UNION SELECT unnest(request_ids) FROM rejections"
         )
-        assert set(self.project.column(used)) == self.requested
+        assert {request for (request,) in catalog.sql(used).fetchall()} == self.requested
 
 
 WEIGHTS = {
-    "build": 5,
-    "freeze": 3,
-    "grow": 3,
+    "grow": 6,
+    "build": 4,
+    "rename_source": 4,
+    "rename_steps": 4,
+    "renumber": 4,
+    "correct_author": 4,
+    "correct_family": 4,
+    "remove_row": 4,
+    "freeze": 4,
+    "correct_license": 3,
     "kill": 2,
-    "rename_source": 2,
-    "rename_steps": 2,
-    "renumber": 2,
-    "correct_author": 2,
-    "correct_family": 2,
-    "remove_row": 2,
-    "add_source": 1,
-    "remove_source": 1,
-    "correct_text": 1,
-    "correct_class": 1,
-    "correct_strip": 1,
-    "correct_license": 1,
-    "hold_out": 1,
+    "add_source": 2,
+    "remove_source": 2,
+    "correct_text": 2,
+    "correct_class": 2,
+    "correct_strip": 2,
+    "hold_out": 2,
     "lose_a_file": 1,
     "build_a_shuffled_copy": 1,
 }
 
 
 @pytest.mark.parametrize("seed", range(PROJECTS))
-def test_the_invariants_hold_through_any_history_and_nothing_is_requested_twice(tmp_path, seed):
+def test_the_invariants_hold_through_any_history_and_nothing_is_requested_twice(tmp_path, monkeypatch, seed):
+    # The shortcut probe would take most of the time, and is no part of any invariant.
+    monkeypatch.setattr("corpus.audit.probe._LEAST_CLUSTERS", 10**6)
     history = History(tmp_path / "project", seed)
     for step in history.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
         print(step)
