@@ -26,10 +26,10 @@ import corpus
 import corpus.eval
 import corpus.models
 from corpus.build import build
-from corpus.catalog.querying import group
 from corpus.models.study import study
 from corpus.releases.auditing import audit
 from corpus.releases.overlap import overlap
+from corpus.releases.queries import group
 from corpus.reports.curator import write_report
 from corpus.schema import SPLITS
 from corpus.thai import tokenizer_fit

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from corpus.catalog.querying import sql
     from corpus.catalog.strikes import strike, unstrike
     from corpus.recipe import load_recipe
     from corpus.releases import open_release
     from corpus.releases.access import diff, load
     from corpus.releases.freezing import freeze
+    from corpus.releases.queries import sql
     from corpus.releases.verification import verify
     from corpus.releases.withholding import fill
 
@@ -32,7 +32,7 @@ __all__ = [
 __getattr__, __dir__ = lazy_names(
     __name__,
     {
-        "catalog.querying": ["sql"],
+        "releases.queries": ["sql"],
         "catalog.strikes": ["strike", "unstrike"],
         "recipe": ["load_recipe"],
         "releases": ["open_release"],

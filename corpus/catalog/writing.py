@@ -93,6 +93,7 @@ def record_release(
     rows: pa.Table,
     boilerplate: Mapping[str, Any],
 ) -> None:
+    """Fingerprints are of the catalog's rows with these ids, since a release hides local paths in its own."""
     name = manifest["name"]
     connection.execute(
         "INSERT INTO store.releases VALUES (?, ?, ?, ?)",
@@ -100,7 +101,9 @@ def record_release(
     )
     connection.register("frozen", rows)
     connection.execute(
-        f"INSERT INTO store.release_rows SELECT ?, id, split, {FINGERPRINT} FROM frozen", [name]
+        f"INSERT INTO store.release_rows SELECT ?, id, split, {FINGERPRINT} FROM store.texts "
+        "WHERE id IN (SELECT id FROM frozen)",
+        [name],
     )
     connection.unregister("frozen")
 

@@ -17,7 +17,7 @@ from corpus.errors import InputError
 from corpus.progress import Progress
 from corpus.recipe import load_recipe
 from corpus.recipe.loading import RECIPE_FILE
-from corpus.records import TEXTS, digest
+from corpus.records import digest
 from corpus.releases.evidence import Evidence, from_release
 from corpus.releases.folder import Release, releases_in
 from corpus.schema import SPLITS
@@ -61,13 +61,13 @@ def has_frozen(journal: Journal) -> bool:
 def record_release(release: Release, folder: Path, progress: Progress) -> None:
     """Note a release that was just frozen from this folder's catalog."""
     journal = Journal(folder)
-    columns = [name for name in TEXTS.names if name not in ("text", "raw_text")]
-    rows = pa.concat_tables(release.read_unchecked(split, columns) for split in SPLITS)
+    rows = pa.concat_tables(release.read_unchecked(split, ["id"]) for split in SPLITS)
     with connect(folder, write=True, progress=progress) as connection, writing.transaction(connection):
         # The build's whole list: a release holds only the passages that its own rows have.
         boilerplate = fetching.facts(connection)["boilerplate"]
         writing.record_release(connection, release.sha256, release.manifest, rows, boilerplate)
         _note_releases(journal, fetching.releases(connection))
+        writing.copy_journal(connection, journal, 0, journal.size)
 
 
 def adopt_releases(folder: Path, progress: Progress) -> None:
