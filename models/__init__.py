@@ -6,6 +6,7 @@ from corpus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from corpus.models.detectors.lookup import open_detector
+    from corpus.models.detectors.published import adopt
     from corpus.models.detectors.stack import fit_stack
     from corpus.models.exports.exporting import export
     from corpus.models.exports.footprint import measure_export
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CalibratedDetector",
     "Config",
+    "adopt",
     "export",
     "fit_stack",
     "load_config",
@@ -36,6 +38,7 @@ __getattr__, __dir__ = lazy_names(
         "detectors.lookup": ["open_detector"],
         "exports.footprint": ["measure_export"],
         "recalibration": ["recalibrate"],
+        "detectors.published": ["adopt"],
         "scoring": ["predict", "score"],
         "detectors.stack": ["fit_stack"],
         "training.trainer": ["train"],

@@ -12,7 +12,7 @@ from corpus.columns import Integers
 from corpus.errors import InputError
 from corpus.eval.joining import Scored
 from corpus.eval.predictions import SEEN, examples
-from corpus.eval.thresholds.buckets import Aim
+from corpus.eval.thresholds.buckets import DEFAULT_AIM
 from corpus.eval.thresholds.calibration import TooFewHumansError, describe_policy, fit_policy
 from corpus.eval.thresholds.policy import Policy
 from corpus.models.detectors.lookup import open_detector
@@ -23,9 +23,6 @@ from corpus.recipe import Similarity
 from corpus.records import sha256
 from corpus.sources import read_texts
 from corpus.splits.similarity import find_pairs
-
-#: With fewer humans a length bucket's threshold would be little more than its highest score.
-_BUCKET_HUMANS = 1000
 
 
 def recalibrate(
@@ -42,7 +39,7 @@ def recalibrate(
 
     It guarantees `fpr` where there are enough independent texts, and with fewer gives it on average.
     """
-    aim = Aim(fpr, pool_th_en=True, min_humans=_BUCKET_HUMANS)
+    aim = replace(DEFAULT_AIM, fpr=fpr)
     on_average = replace(aim, guaranteed=False)
     rows = _read_humans([texts] if isinstance(texts, str | Path) else texts, column, encoding, progress)
     if len(rows) < on_average.needed:

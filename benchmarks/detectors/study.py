@@ -1,36 +1,30 @@
-"""The quality figures of docs/training.md: build, train, export, score, calibrate and evaluate.
+"""The English figures of docs/detector-results.md: build, train, export, score, calibrate and evaluate.
 
-python benchmarks/detectors/study.py english|thai-english DATA FOLDER [--split test]
+python benchmarks/detectors/study.py DATA FOLDER [--split test]
 
 A step whose output is already in FOLDER is skipped. Results are for dev unless --split says otherwise.
 """
 
 import argparse
 import shutil
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from tables import false_positives, flips, recalls
+from tables import false_positives, recalls
+from thinning import thin
 
 import corpus
-from corpus import models, thai
+from corpus import models
 from corpus.build import build
 from corpus.cli.bars import Bars
-from corpus.eval import attach, calibrate, compare
-from corpus.eval.predictions import PredictionsMeta, write_predictions
-from corpus.models.detectors.stack import fit_blend
-from corpus.models.scoring import predict_all
-from corpus.models.training.examples import read_rows
+from corpus.eval import Policy, attach, calibrate, load_policy
+from corpus.eval.thresholds.buckets import DEFAULT_AIM
 from corpus.releases import Release
 
 HERE = Path(__file__).parent
-CALIBRATION = {"english": {"min_humans": 600}, "thai-english": {"pool_th_en": True}}
-open_detector = cache(models.open_detector)
-
+SETTINGS = HERE / "english.train.toml"
+EXPORT_CHECKS = 24
 
 progress = Bars()
 
@@ -40,74 +34,66 @@ def frozen(study: str, data: Path, folder: Path) -> Release:
         folder.mkdir(parents=True, exist_ok=True)
         if not (folder / "data").exists():
             (folder / "data").symlink_to(data.resolve())
+        if study == "english":
+            thin(data, folder / "thinned")
         shutil.copy(HERE / f"{study}.toml", folder / "corpus.toml")
         build(folder)
         corpus.freeze("v1", folder, accept_shortcuts=True)
     return corpus.open_release("v1", folder)
 
 
-def make_detectors(study: str, release: Release, folder: Path) -> None:
-    student = models.load_config(HERE / f"{study}.train.toml")
-    for name, config in {
-        "student": student,
-        "tfidf": models.load_config(base="tfidf", cohorts=student.cohorts),
-    }.items():
+def make_detectors(release: Release, folder: Path) -> list[str]:
+    configs = {
+        "tfidf": models.load_config(base="tfidf"),
+        "default": models.load_config(SETTINGS),
+        "small": models.load_config(SETTINGS, "small", teacher=str(folder / "default")),
+    }
+    for name, config in configs.items():
         if not (folder / name).exists():
             models.train(release, config, folder / name, progress)
-    for precision in ("int8", "fp32"):
-        if not (folder / precision).exists():
-            models.export(folder / "student", folder / precision, precision)
+        if name != "tfidf" and not (folder / f"{name}-export").exists():
+            models.export(folder / name, folder / f"{name}-export")
+    return list(configs)
 
 
-def scored(model: Path, release: Release, splits: list[str]) -> Path:
-    """As `corpus score`, but a split at a time, and of calibration only the humans."""
-    detector, parts = open_detector(model), []
-    for split in dict.fromkeys(splits):
-        part = model.with_name(f"{model.name}.{split}.parquet")
-        if not part.exists():
-            rows = release.read(split, ["id", "text", "provenance"])
-            rows = rows.filter(pc.field("provenance") == "human") if split == "calibration" else rows
-            write_predictions(
-                predict_all(detector, rows["text"], progress).add_column(0, "id", rows["id"]), part
-            )
-        parts.append(pq.read_table(part))
-    meta = PredictionsMeta(
-        model_hash=detector.model_hash, runtime=detector.runtime, text_rules=thai.TEXT_RULES
-    )
-    write_predictions(pa.concat_tables(parts), model.with_suffix(".parquet"), meta)
-    return model.with_suffix(".parquet")
+def policy_of(model: Path, release: Release) -> Policy:
+    """A probe is calibrated as it is trained. The baseline is calibrated here, with the same settings."""
+    if not (model / "policy.json").exists():
+        scores = scored(model, release, "calibration")
+        attach(calibrate(release, scores, pool_th_en=True, min_humans=DEFAULT_AIM.min_humans), model)
+    return load_policy(model)
 
 
-def stacked(members: list[Path], release: Release, out: Path) -> Path:
-    """What `corpus stack` and `corpus score` would give, from scores that are already there."""
-    tables = [pq.read_table(member) for member in members]
-    ids, scores = tables[0]["id"], np.column_stack([table["score"] for table in tables])
-    dev = read_rows(release, "dev", models.Config(base="stack"))
-    blend = fit_blend(scores[pc.index_in(dev.table["id"], ids.combine_chunks())], dev.labels)
-    write_predictions(pa.table({"id": ids, "score": blend.apply(scores)}), out)
-    return out
+def scored(model: Path, release: Release, split: str) -> Path:
+    file = model.with_name(f"{model.name}.{split}.parquet")
+    if not file.exists():
+        models.score(model, release, file, [split], progress=progress)
+    return file
+
+
+def export_gap(model: Path, texts: pa.ChunkedArray) -> float:
+    """The figures are from the trained folder, whose states are cached. This is how far its export differs."""
+    sample = texts[:: max(len(texts) // EXPORT_CHECKS, 1)].to_pylist()
+    pair = (models.open_detector(one) for one in (model, model.with_name(f"{model.name}-export")))
+    ours, theirs = (models.predict(detector, sample)["score"].to_numpy() for detector in pair)
+    return float(np.abs(ours - theirs).max())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=CALIBRATION)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    parser.add_argument("--flips-on", choices=["dev", "test"], help="the split that fp32 scores too")
     options = parser.parse_args()
-    folder, release = options.folder, frozen(options.study, options.data, options.folder)
-    make_detectors(options.study, release, folder)
-    splits = ["dev", "calibration", options.split, options.flips_on or "dev"]
-    files = {name: scored(folder / name, release, splits) for name in ("tfidf", "int8")}
-    files["stack"] = stacked(list(files.values()), release, folder / "stack.parquet")
-    policies = {name: calibrate(release, file, **CALIBRATION[options.study]) for name, file in files.items()}
-    attach(policies["int8"], folder / "int8")
-    flags = false_positives(release, options.split, files, policies, folder)
-    recalls(options.study, release, options.split, flags)
-    if options.flips_on:
-        pair = files["int8"], scored(folder / "fp32", release, [options.flips_on])
-        flips(compare(release, *pair, policies_a=[policies["int8"]], exports=True, split=options.flips_on))
+    folder = options.folder
+    release = frozen("english", options.data, folder)
+    names = make_detectors(release, folder)
+    policies = {name: policy_of(folder / name, release) for name in names}
+    files = {name: scored(folder / name, release, options.split) for name in names}
+    recalls(release, options.split, false_positives(release, options.split, files, policies, folder))
+    texts = release.read(options.split, ["text"])["text"]
+    for name in names[1:]:
+        print(f"The export of {name} differs by {export_gap(folder / name, texts):.1e} at most.")
 
 
 if __name__ == "__main__":

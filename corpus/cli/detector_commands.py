@@ -81,6 +81,30 @@ def _say_what_is_next(folder: Path) -> None:
 
 
 @app.command()
+def adopt(
+    path: Annotated[Path, typer.Argument(help="DraftMark's .safetensors file, or HAT-Bench's folder.")],
+    out: Folder,
+    base: Annotated[
+        str | None, typer.Option(help="The model that it was trained on, if not the usual.")
+    ] = None,
+    revision: Annotated[str | None, typer.Option(help="That model's pinned revision.")] = None,
+    sha256: Annotated[str | None, typer.Option(help="The published hash of the file, or of head.pt.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn a published detector's files into a folder that every command takes."""
+    from corpus import models
+
+    manifest = models.adopt(path, out, base, revision, sha256)
+    if as_json:
+        return print_json(manifest.model_dump())
+    say(
+        "Wrote {out} from {layout}'s layout: {parameters:,} parameters, SHA-256 {sha256}.".format(
+            out=out, **manifest.training
+        )
+    )
+
+
+@app.command()
 def export(
     model: Annotated[Path, typer.Argument(help="A folder that `corpus train` wrote.")],
     out: Folder,

@@ -104,6 +104,11 @@ class Aim:
         return sure or min(expected_rank(humans, rate), humans)
 
 
+#: For the commands that calibrate without being told how. Code-switched text is too rare for thresholds of
+#: its own, and a small length bucket's threshold is little more than its highest score.
+DEFAULT_AIM = Aim(pool_th_en=True, min_humans=1000)
+
+
 def thresholds_of(humans: Scored, chosen: Integers, aim: Aim) -> dict[str, Any]:
     """The fields of `Thresholds` but its languages, from the chosen humans' scores."""
     ordered = np.sort(humans.scores[chosen])

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from corpus.errors import InputError
 from corpus.models.detectors.detector import Outputs
-from corpus.models.detectors.network import best_device, torch_runtime
+from corpus.models.detectors.network import best_device, inference_dtype, torch_runtime
 from corpus.models.detectors.windows import Window, Windower
 from corpus.models.training.network_setup import position_limit
 from corpus.pretrained import locate
@@ -105,7 +105,7 @@ def open_zero_shot(name: str, models: Sequence[str]) -> ZeroShotDetector:
         )
     limit = min(512, *(position_limit(source.config()) for source in sources))
     device = best_device()
-    dtype = torch.float32 if device.type == "cpu" else "auto"
+    dtype = inference_dtype(device) if device.type in ("cpu", "cuda") else "auto"
     loaded = [source.load(AutoModelForCausalLM, dtype=dtype).to(device).eval() for source in sources]
     tokenizer = tokenizers[0].backend_tokenizer.to_str()
     model_hash = sha256(" ".join([name, *(source.revision for source in sources), sha256(tokenizer)]))

@@ -30,6 +30,8 @@ class Lora(Section):
     rank: PositiveInt = 16
     alpha: PositiveInt = 32
     dropout: Share = 0.1
+    #: Every linear layer, or only the projections to queries, keys and values.
+    targets: Literal["all", "attention"] = "all"
 
 
 class Distillation(Section):

@@ -11,7 +11,6 @@ from corpus import thai
 from corpus.errors import CheckError
 from corpus.files import new_folder
 from corpus.models.detectors.detector import class_names
-from corpus.models.detectors.lookup import open_detector
 from corpus.models.detectors.manifest import Inputs, Manifest, read_manifest, seal
 from corpus.models.detectors.windows import Windower
 from corpus.models.exports.vocabulary import LARGE_VOCABULARY, USED_TOKENS
@@ -20,7 +19,7 @@ from corpus.models.training.examples import Rows, best_result
 from corpus.models.training.loop import Checkpoint, Loop, State, batches, start_accelerator
 from corpus.models.training.network_setup import build_network, choose_weights
 from corpus.models.training.sentence_task import SentenceTask
-from corpus.models.training.teacher import PART_TEXTS, Teacher, default_cache
+from corpus.models.training.teacher import PART_TEXTS, open_teacher
 from corpus.models.training.text_task import TextTask
 from corpus.models.training.trainer import TrainingRun
 from corpus.pretrained import locate
@@ -92,8 +91,7 @@ def _consult_teacher(task: TextTask, config: Config, accelerator: Any, progress:
     """Fill the cache with every window that the run will read, and return the teacher's hash."""
     if config.teacher is None:
         return None
-    cache = Path(config.distillation.cache).expanduser() if config.distillation.cache else default_cache()
-    task.teacher = Teacher(open_detector(config.teacher), class_names(config.labels), cache)
+    task.teacher = open_teacher(config, class_names(config.labels))
     every = chain.from_iterable(batches(task, config))
     draws = list(islice(every, accelerator.process_index, None, accelerator.num_processes))
     progress.stage("Asking the teacher", len(draws))

@@ -1,5 +1,6 @@
 """From a pretrained model to a network that is ready to train: its head, and which weights move."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from corpus.models.detectors.manifest import MANIFEST, Inputs, read_manifest
 from corpus.models.detectors.network import HEAD, Network, keep_first_layers, load_encoder
 from corpus.models.training.config import Config
 from corpus.pretrained import Pretrained
+
+_PROJECTIONS = re.compile("(query|key|value)(_proj)?|[qkv]_(proj|lin)|Wqkv")
 
 
 def build_network(source: Pretrained, config: Config, inputs: Inputs) -> tuple[Network, bool]:
@@ -110,6 +113,8 @@ def _add_lora(network: Network, config: Config) -> Callable[[], object]:
     inside = {module for module in network.layers.modules() if isinstance(module, nn.Linear)}
     targets = [name for name, module in network.encoder.named_modules() if module in inside]
     lora = config.lora
+    if lora.targets == "attention":
+        targets = [name for name in targets if _PROJECTIONS.fullmatch(name.rpartition(".")[2])]
     settings = LoraConfig(
         r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets
     )

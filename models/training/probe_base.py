@@ -25,9 +25,7 @@ from corpus.schema import AI_ORIGIN, THAI_LANGUAGES
 ENGLISH_BASE: Final = "HuggingFaceTB/SmolLM2-135M-Instruct"
 #: The English base spells Thai in bytes, so a release with this share of Thai AI texts gets another.
 THAI_SHARE: Final = 0.2
-THAI_BASE: Final = "FacebookAI/xlm-roberta-base"
-#: The tokens of that one that fit an export.
-THAI_VOCABULARY: Final = 110_000
+THAI_BASE: Final = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 #: Where states are taken, as shares of the model's depth. Later layers serve the next token, and cost more.
 DEPTHS: Final = (4 / 15, 6 / 15, 8 / 15, 10 / 15)
 #: A window's tokens and the most windows of a text, on a CPU and elsewhere.
@@ -67,7 +65,6 @@ def choose_base(config: Config, train: pa.Table) -> Base:
         machines = train["language"].filter(among(train["provenance"], AI_ORIGIN))
         if among(machines, THAI_LANGUAGES).mean() >= THAI_SHARE:
             name = THAI_BASE
-            limit = limit or THAI_VOCABULARY
     reading, tokenizer_json = _reading(name, config)
     base = Base(reading, tokenizer_json)
     if limit is None or limit >= base.tokenizer.get_vocab_size():

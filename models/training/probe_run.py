@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,10 +11,11 @@ import pyarrow as pa
 from safetensors.torch import save_file
 from scipy.special import expit
 
+from corpus import thai
 from corpus.columns import Floats, Integers, among, codes, pick
 from corpus.errors import InputError
 from corpus.eval.joining import Scored, read_rows
-from corpus.eval.thresholds.buckets import Aim
+from corpus.eval.thresholds.buckets import DEFAULT_AIM, Aim
 from corpus.eval.thresholds.calibration import (
     HUMAN_COLUMNS,
     TooFewHumansError,
@@ -26,8 +27,7 @@ from corpus.eval.thresholds.policy import POLICY_FILE
 from corpus.files import new_folder
 from corpus.json_records import write_record
 from corpus.labels import total_edit_ratios
-from corpus.models.detectors.detector import BINARY, TERNARY, Detector
-from corpus.models.detectors.lookup import open_detector
+from corpus.models.detectors.detector import BINARY, TERNARY, Detector, Outputs
 from corpus.models.detectors.manifest import TOKENIZER, Manifest, seal
 from corpus.models.detectors.network import HEAD, best_device
 from corpus.models.detectors.probe import BASE_IDS, READING, open_probe
@@ -35,9 +35,11 @@ from corpus.models.detectors.probe_outputs import KINDS_FILE, KindNames
 from corpus.models.detectors.state_cache import StateCache
 from corpus.models.scoring import describe_scores, predict_all
 from corpus.models.training.balance import reading_order, weighted_order
+from corpus.models.training.config import Distillation
 from corpus.models.training.examples import dev_result
 from corpus.models.training.probe_base import Base, choose_base
 from corpus.models.training.probe_fitting import Examples, FittedHead, fit_head, term_matrix
+from corpus.models.training.teacher import Teacher, open_teacher
 from corpus.models.training.trainer import TrainingRun
 from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, THAI_LANGUAGES
 
@@ -66,8 +68,13 @@ class Reader:
     cache: StateCache
     started: float
 
-    def read(self, name: str, rows: pa.Table, fewest: int, ends: float) -> Any:
-        """The states of the first rows: `fewest` of them, and as many more as there is time for."""
+    def read(
+        self, name: str, rows: pa.Table, fewest: int, ends: float, teacher: Teacher | None = None
+    ) -> Any:
+        """The states of the first rows: `fewest` of them, and as many more as there is time for.
+
+        A teacher reads each of them too, within the same time.
+        """
         deadline = self.started + ends * self.run.config.probe.minutes * 60
         step = 16 if best_device().type == "cpu" else 256
         self.run.progress.stage(f"Reading {name}", len(rows))
@@ -75,7 +82,10 @@ class Reader:
         for start in range(0, len(rows), step):
             if start >= fewest and time.monotonic() > deadline:
                 break
-            parts.append(self.cache.states(self.base.tokens(rows["text"][start : start + step])))
+            texts = rows["text"][start : start + step]
+            parts.append(self.cache.states(self.base.tokens(texts)))
+            if teacher:
+                teacher.learn(thai.canonical_array(texts).to_pylist())
             self.run.progress.update(start + len(parts[-1]))
         return np.concatenate(parts)
 
@@ -87,7 +97,7 @@ def train_probe(run: TrainingRun) -> Manifest:
     examples = _examples(run, reader)
     dev = _in_order(run.dev.table.filter(~among(run.dev.table["provenance"], [AI_EDITED_HUMAN])), run)
     dev = dev[: len(reader.read("dev", dev[: run.config.dev_limit], FEWEST_DEV, DEV_ENDS))]
-    aim = _aim(run)
+    aim = replace(DEFAULT_AIM, seed=run.config.seed)
     humans = _calibration_humans(run, reader, aim)
     run.progress.stage("Fitting")
     head = fit_head(examples)
@@ -120,12 +130,11 @@ def _examples(run: TrainingRun, reader: Reader) -> Examples:
     ]
     rows = pick(table, order)
     terms = term_matrix(reader.base.tokens(rows["text"]))
-    # With a teacher, which reads each row too, the student must leave it most of the time.
-    ends = TRAIN_ENDS / 20 if config.teacher else TRAIN_ENDS
-    states = reader.read("train", rows[:wanted], config.probe.rows or FEWEST_TRAIN, ends)
+    teacher = open_teacher(config, BINARY) if config.teacher else None
+    states = reader.read("train", rows[:wanted], config.probe.rows or FEWEST_TRAIN, TRAIN_ENDS, teacher)
     read = rows[: len(states)]
     _check_enough(read)
-    taught = _taught(run, read) if config.teacher else None
+    taught = _taught(teacher, read, config.distillation) if teacher else None
     rows = rows.drop_columns(["text"])
     return Examples(rows, light[order], run.train.weights[order], terms, states, taught)
 
@@ -140,19 +149,11 @@ def _check_enough(rows: pa.Table) -> None:
             )
 
 
-def _taught(run: TrainingRun, rows: pa.Table) -> Floats:
-    teacher = open_detector(str(run.config.teacher))
-    if not teacher.labels:
-        raise InputError("The teacher's score is no probability. Choose a trained detector.")
-    settings = run.config.distillation
-    scores = np.asarray(predict_all(teacher, rows["text"], run.progress)["score"].fill_null(0.0))
+def _taught(teacher: Teacher, rows: pa.Table, settings: Distillation) -> Floats:
+    """Each row's label, moved towards the teacher's softened probability."""
+    scores = Outputs.of_logits(teacher.logits(thai.canonical_array(rows["text"]).to_pylist())).scores
     labels = among(rows["provenance"], AI_ORIGIN)
     return np.asarray((1 - settings.weight) * labels + settings.weight * expit(scores / settings.temperature))
-
-
-def _aim(run: TrainingRun) -> Aim:
-    """Code-switched text is too rare for thresholds of its own, and large buckets buy recall."""
-    return Aim(pool_th_en=True, min_humans=1000, seed=run.config.seed)
 
 
 def _calibration_humans(run: TrainingRun, reader: Reader, aim: Aim) -> pa.Table:

@@ -13,27 +13,33 @@ from corpus.columns import Floats
 from corpus.errors import InputError
 from corpus.files import replacing
 from corpus.models.cache_home import cache_folder
-from corpus.models.detectors.detector import Detector
+from corpus.models.detectors.detector import TERNARY, Detector, Outputs
+from corpus.models.detectors.lookup import open_detector
+from corpus.models.training.config import Config
 from corpus.records import digest, sha256
 
 FORMAT_VERSION: Final = 1
 PART_TEXTS: Final = 1024
 
 
-def default_cache() -> Path:
-    return cache_folder() / "teachers"
+def open_teacher(config: Config, labels: tuple[str, ...]) -> "Teacher":
+    """The teacher that the settings name, for a student with these labels."""
+    cache = config.distillation.cache
+    folder = Path(cache).expanduser() if cache else cache_folder() / "teachers"
+    return Teacher(open_detector(str(config.teacher)), labels, folder)
 
 
 class Teacher:
     """The cache's folder is named for the model hash, which covers revision, tokenizer and window size."""
 
     def __init__(self, detector: Detector, labels: tuple[str, ...], cache: Path) -> None:
-        if detector.labels != labels:
+        if detector.labels not in (labels, TERNARY):
             raise InputError(
                 f"The teacher's classes are {', '.join(detector.labels) or 'none'}, and the student's are "
                 f"{', '.join(labels)}. Choose a teacher that was trained on the same labels."
             )
         self.detector: Detector | None = detector
+        self.labels = labels
         self.model_hash = detector.model_hash
         self.folder = cache / f"v{FORMAT_VERSION}" / digest(detector.model_hash, labels, thai.TEXT_RULES)
         self._known: dict[str, list[float]] = {}
@@ -52,7 +58,10 @@ class Teacher:
         if not missing:
             return
         assert self.detector is not None
-        logits = np.nan_to_num(np.asarray(self.detector.predict(list(missing.values())).logits)).tolist()
+        outputs = self.detector.predict(list(missing.values()))
+        if self.detector.labels != self.labels:
+            outputs = Outputs.of_log_odds(outputs.scores)
+        logits = np.nan_to_num(np.asarray(outputs.logits)).tolist()
         with replacing(self.folder / f"part-{digest(list(missing))}.parquet") as partial:
             pq.write_table(pa.table({"text_sha256": list(missing), "logits": logits}), partial)
         self._known.update(zip(missing, logits, strict=True))

@@ -44,7 +44,7 @@ def test_a_revision_in_a_file_pins_the_base_named_beside_it(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({}, "--base"),
+        ({"tune": "all"}, "--base"),
         ({"preset": "draft"}, "Use one of: draftmark"),
         ({"base": "x", "learning_rat": 1}, 'Did you mean "learning_rate"'),
         ({"base": "x", "head": "sentence"}, 'labels = "any_ai"'),

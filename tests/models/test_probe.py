@@ -79,6 +79,15 @@ def test_a_second_run_reads_no_text_again_and_checking_a_text_caches_nothing(
     assert again.model_hash == json.loads((probe / "detector.json").read_text())["model_hash"]
 
 
+def test_a_probe_teaches_a_smaller_probe_and_an_encoder(probe, release, decoder, quick, tmp_path):
+    taught = {"teacher": str(probe), "distillation": {"cache": str(tmp_path / "logits")}}
+    small = load_config(preset="small", base=decoder, probe={"window_tokens": 32}, **taught)
+    alone = train(release, frozen(decoder, layers=[1]), tmp_path / "alone")
+    student = train(release, small, tmp_path / "small")
+    assert student.model_hash != alone.model_hash and student.training["dev"]["auroc"] > 0.95
+    assert train(release, quick(max_steps=1, **taught), tmp_path / "encoder").training["teacher_hash"]
+
+
 def test_with_no_time_it_reads_the_least_that_gives_a_calibrated_detector(
     release, decoder, tmp_path, monkeypatch
 ):
