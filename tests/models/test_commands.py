@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "training.md"
+from corpus.models import load_config
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -87,26 +89,30 @@ def test_measure_reports_size_start_latency_and_memory(cli, exported):
     assert found["cold_start_seconds"] > 0 and found["peak_megabytes"] > found["megabytes"]
 
 
+@pytest.mark.parametrize("page", ["training.md", "tuning.md"])
 def test_the_manuals_commands_and_examples_run(
-    cli, release, tiny, base, trained, synthetic, tmp_path, monkeypatch
+    page, cli, release, tiny, base, trained, synthetic, tmp_path, monkeypatch
 ):
     """With tiny models in place of the hub's, and a few steps."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     shutil.copytree(release, "releases/v1")
     Path("essay.txt").write_text(synthetic.ornate())
-    for name in ("FacebookAI/roberta-base", "jhu-clsp/ettin-encoder-1b", "jhu-clsp/ettin-encoder-68m"):
+    encoders = ("FacebookAI/roberta-base", "jhu-clsp/ettin-encoder-1b", "jhu-clsp/ettin-encoder-68m")
+    for name in (*encoders, "microsoft/deberta-v3-base", "HuggingFaceTB/SmolLM2-135M-Instruct"):
         shutil.copytree(base, name)
     shutil.copytree(tiny("gpt2", "AutoModelForCausalLM"), "openai-community/gpt2")
-    blocks = re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
     for kind, block in blocks:
         if kind == "toml":
             Path("train.toml").write_text(block)
+            load_config("train.toml")
         elif kind == "python":
             exec(block, {})
         for line in re.findall(r"^corpus (.*)", block, re.MULTILINE):
             words = shlex.split(line, comments=True)
-            extra = {"train": ["--max-steps", 2], "measure": ["--runs", 1]}.get(words[0], [])
+            steps = ["--max-steps", 2] if page == "tuning.md" else []
+            extra = {"train": steps, "measure": ["--runs", 1]}.get(words[0], [])
             code, _, error = cli(*words, *extra)
             assert code == 0, (line, error)
-    assert {kind for kind, _ in blocks} == {"sh", "toml", "python"}
+    assert {kind for kind, _ in blocks} >= {"sh", "toml"}
