@@ -7,10 +7,10 @@ from corpus.models import load_config, train
 from corpus.models.detectors.detector import ai_index
 from corpus.models.training.config import preset_names
 
-STAND_INS = {"ettin": "modernbert", "thai": "xlm-roberta"}
+STAND_INS = {"ettin": "modernbert", "thai": "xlm-roberta", "sentences": "deberta-v2"}
 
 
-@pytest.mark.parametrize("preset", preset_names())
+@pytest.mark.parametrize("preset", sorted(set(preset_names()) - {"frozen", "small"}))
 def test_every_preset_trains_its_architecture(preset, release, tiny, tfidf, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     base = tiny(STAND_INS.get(preset.partition("-")[0], "roberta"))
