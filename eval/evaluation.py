@@ -107,7 +107,7 @@ def evaluate(
 
 
 def _further_columns(release: Release, by: Sequence[str]) -> list[str]:
-    own: list[str] = []
+    own = release.own_columns.names
     columns = [name for name in dict.fromkeys(by) if name not in DIMENSIONS]
     for name in columns:
         if name not in (*ROWS.names, *own):

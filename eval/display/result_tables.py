@@ -90,6 +90,11 @@ def policy_table(policy: Policy) -> Table:
         remarks.append("Calibrating with --pool-th-en would judge th-en with th.")
     if policy.kinds:
         remarks.append("A text must pass its bucket's threshold and its kind's. * Too few for a guarantee.")
+    if policy.edited_threshold is not None:
+        remarks.append(
+            f"To spare light edits, nothing is flagged up to {policy.edited_threshold:.4g} "
+            f"(from {policy.lightly_edited:,} lightly edited humans)."
+        )
     if policy.seen:
         remarks.append(f"Calibration humans that the detector was trained on, and left out: {policy.seen:,}.")
     if policy.invalid:

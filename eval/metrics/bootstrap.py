@@ -132,7 +132,7 @@ class _Tally:
             low = thresholds.min(axis=1)[outcomes.buckets]
             high = thresholds.max(axis=1)[outcomes.buckets]
             moving = (outcomes.buckets >= 0) & (outcomes.scores > low) & (outcomes.scores <= high)
-            moving &= outcomes.scores > outcomes.kind_thresholds
+            moving &= outcomes.scores > outcomes.floors
         width = outcomes.truth.cluster_count
         totals = matrix(slice(None), clusters, width)
         steady = matrix((outcomes.hits & ~moving)[rows], clusters, width)

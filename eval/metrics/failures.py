@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from corpus.audit.balance import class_gaps
 from corpus.columns import Integers, Mask, among, positions
 from corpus.eval.metrics.outcomes import Outcomes
 from corpus.eval.metrics.rates import covered, rates
@@ -104,4 +107,14 @@ def data_to_add(release: Release, slices: Sequence[Slice], targets: Targets) -> 
             yield f"Add AI texts like {one.name}: {recall.value:.0%} are found, and train has {drafts:,}."
 
     named = [one for one in slices if one.dimension in _ADVISED and one.name != UNKNOWN]
-    return [*(sentence for one in named for sentence in advice(one))]
+    return [*(sentence for one in named for sentence in advice(one)), *main_class_gaps(train)]
+
+
+def main_class_gaps(train: pa.Table) -> list[str]:
+    """The genres that lack humans, or else the first few that lack AI rows, which do less harm."""
+    genres = pc.coalesce(train["domain"], train["source"])
+    with_ai = among(genres, genres.filter(among(train["provenance"], AI_ORIGIN)))
+    gaps = class_gaps(train.filter(with_ai)) or class_gaps(train)
+    if len(gaps) > _GAPS_SHOWN:
+        return [*gaps[:_GAPS_SHOWN], f"`corpus audit` lists {len(gaps) - _GAPS_SHOWN:,} more such genres."]
+    return gaps

@@ -130,8 +130,8 @@ class Outcomes:
         return table[KIND] if KIND in table.column_names else None
 
     @cached_property
-    def kind_thresholds(self) -> Floats:
-        return self.policy.kind_limits(self.truth.rows["language"], self.kinds)[:, 0]
+    def floors(self) -> Floats:
+        return self.policy.floors(self.truth.rows["language"], self.kinds)[:, 0]
 
     @cached_property
     def hits(self) -> Mask:

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,10 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from corpus import thai
-from corpus.columns import among, mask
+from corpus.columns import among, mask, positions
 from corpus.errors import InputError
 from corpus.eval.joining import Scored, join, read_rows
-from corpus.eval.predictions import Predictions, PredictionsLike, PredictionsMeta, read_predictions
+from corpus.eval.predictions import (
+    ASSISTANCE,
+    Predictions,
+    PredictionsLike,
+    PredictionsMeta,
+    read_predictions,
+)
 from corpus.eval.thresholds.buckets import Aim, fit_buckets, percentile_bucket
 from corpus.eval.thresholds.kinds_of_text import kind_thresholds
 from corpus.eval.thresholds.policy import (
@@ -27,15 +33,19 @@ from corpus.eval.thresholds.policy import (
 )
 from corpus.eval.thresholds.temperature import temperature_bucket
 from corpus.files import file_sha256
+from corpus.labels import total_edit_ratios
 from corpus.releases import Release, open_release
-from corpus.schema import HUMAN
-from corpus.statistics import humans_needed
+from corpus.schema import AI_EDITED_HUMAN, HUMAN, MAX_HUMAN_EDIT_RATIO
+from corpus.statistics import expected_rank, humans_needed
 
 #: The columns of a release that `fit_policy` reads.
 HUMAN_COLUMNS = ("id", "cluster_id", "provenance", "perturbed", "language", "words", "source_family")
 #: A smaller source's rate would mostly be chance. Each source that is left out costs one more calibration.
 _FEWEST_LEFT_OUT = 30
 _MOST_SOURCES = 30
+#: The share of lightly edited humans that may be flagged on average, and how many it takes to try.
+LIGHT_EDITS_FLAGGED = 0.03
+_FEWEST_EDITS = 10
 
 
 def calibrate(
@@ -69,6 +79,9 @@ def calibrate(
         humans = calibration_humans(release, predictions)
         policy = Policy(buckets=(percentile_bucket(usable(humans).scores, aim),), **about | _unusable(humans))
     else:
+        edits = light_edits(release)
+        places = positions(edits["id"], predictions.table["id"])
+        about |= spare_light_edits(predictions.table.take(places[places >= 0]))
         policy = fit_policy(calibration_humans(release, predictions), aim, about)
     policy.check(None)
     return policy
@@ -98,6 +111,25 @@ def calibration_humans(release: Release, predictions: Predictions) -> Scored:
     """The unperturbed humans of the calibration split."""
     rows = plain_humans(read_rows(release, "calibration", HUMAN_COLUMNS))
     return join(release, rows, predictions, "calibration humans")
+
+
+def light_edits(release: Release, columns: Sequence[str] = ()) -> pa.Table:
+    """The lightly edited humans of the calibration split."""
+    rows = read_rows(release, "calibration", ["parent_id", "provenance", "perturbed", "edit_ratio", *columns])
+    edited = among(rows["provenance"], [AI_EDITED_HUMAN]) & ~mask(rows["perturbed"])
+    return rows.filter(edited & (total_edit_ratios(rows) <= MAX_HUMAN_EDIT_RATIO))
+
+
+def spare_light_edits(predictions: pa.Table) -> dict[str, Any]:
+    """The fields of a policy that keep light edits from being flagged, from the predictions for some.
+
+    Only a detector with a score for assistance gets them, since it has another answer for those texts.
+    """
+    scores = np.sort(predictions["score"].drop_null())
+    if ASSISTANCE not in predictions.column_names or len(scores) < _FEWEST_EDITS:
+        return {}
+    rank = min(expected_rank(len(scores), LIGHT_EDITS_FLAGGED), len(scores))
+    return {"edited_threshold": scores[rank - 1], "lightly_edited": len(scores)}
 
 
 def usable(humans: Scored) -> Scored:

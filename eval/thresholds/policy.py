@@ -97,6 +97,9 @@ class Policy(Record):
     release_sha256: str
     buckets: tuple[Bucket, ...]
     kinds: tuple[KindOfText, ...] = ()
+    #: No text is flagged at or below this score, which few of the lightly edited calibration humans pass.
+    edited_threshold: float | None = None
+    lightly_edited: int = 0
     left_out: tuple[LeftOut, ...] = ()
     #: For each language with no threshold, how many more independent humans it needs.
     unsupported: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -175,8 +178,8 @@ class Policy(Record):
             places[within & among(languages, bucket.languages)] = place
         return places
 
-    def kind_limits(self, languages: Any, kinds: Any) -> Floats:
-        """For each text, the three `limits` of its kind; minus infinity where that has none."""
+    def floors(self, languages: Any, kinds: Any) -> Floats:
+        """For each text, the least that its three limits may be: its kind's, and `edited_threshold`."""
         if self.kinds and kinds is None:
             raise InputError(
                 "The policy has a threshold for each kind of text, but the predictions have no column "
@@ -187,14 +190,14 @@ class Policy(Record):
             limits[among(_column(kinds), [kind.name]) & among(_column(languages), kind.languages)] = (
                 kind.limits
             )
+        if self.edited_threshold is not None:
+            limits[:, 0] = np.maximum(limits[:, 0], self.edited_threshold)
         return limits
 
     def limits(self, languages: Any, words: ArrayLike, kinds: Any = None) -> Floats:
-        """For each text, the higher of its bucket's and its kind's `limits`; NaN with no bucket."""
+        """For each text, the higher of its bucket's `limits` and its `floors`; NaN with no bucket."""
         table = np.array([*(bucket.limits for bucket in self.buckets), (np.nan,) * 3])
-        return np.asarray(
-            np.maximum(table[self.locate(languages, words)], self.kind_limits(languages, kinds))
-        )
+        return np.asarray(np.maximum(table[self.locate(languages, words)], self.floors(languages, kinds)))
 
     def decide(
         self,

@@ -53,7 +53,9 @@ class Rows:
 def read_rows(release: Release, split: Literal["train", "dev"], config: Config) -> Rows:
     if split not in LEARNABLE:
         raise InputError(f"Training reads only {' and '.join(LEARNABLE)}, never {split}.")
-    table = release.read(split, [name for name in ROWS.names if name != "raw_text"])
+    table = release.read(
+        split, [name for name in (*ROWS.names, *release.own_columns.names) if name != "raw_text"]
+    )
     policy = LABELS[config.labels]
     kinds = positions(table["provenance"], PROVENANCES)
     usable = (kinds >= 0) & np.asarray(pc.greater(table["words"], 0).fill_null(True))

@@ -21,7 +21,9 @@ from corpus.eval.thresholds.calibration import (
     TooFewHumansError,
     describe_policy,
     fit_policy,
+    light_edits,
     plain_humans,
+    spare_light_edits,
 )
 from corpus.eval.thresholds.policy import POLICY_FILE
 from corpus.files import new_folder
@@ -46,6 +48,7 @@ from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN, THAI_LANGUAGES
 #: The shares of the time by which the reading of each split ends. The rest is for fitting.
 TRAIN_ENDS: Final = 0.5
 DEV_ENDS: Final = 0.55
+EDITS_END: Final = 0.6
 CALIBRATION_ENDS: Final = 0.9
 #: What is read however slow the machine, since less would give no detector.
 FEWEST_TRAIN: Final = 128
@@ -53,6 +56,7 @@ FEWEST_DEV: Final = 32
 FEWEST_CLUSTERS: Final = 8
 #: More would add little, and the fit's memory grows with the square of the rows.
 MOST_TRAIN: Final = 20_000
+MOST_EDITS: Final = 1_000
 MOST_CALIBRATION: Final = 30_000
 #: The rows that the lexical model learns from, for each minute and in all.
 LEXICAL_ROWS_A_MINUTE: Final = 5_000
@@ -98,6 +102,7 @@ def train_probe(run: TrainingRun) -> Manifest:
     dev = _in_order(run.dev.table.filter(~among(run.dev.table["provenance"], [AI_EDITED_HUMAN])), run)
     dev = dev[: len(reader.read("dev", dev[: run.config.dev_limit], FEWEST_DEV, DEV_ENDS))]
     aim = replace(DEFAULT_AIM, seed=run.config.seed)
+    edits = _calibration_edits(run, reader)
     humans = _calibration_humans(run, reader, aim)
     run.progress.stage("Fitting")
     head = fit_head(examples)
@@ -109,7 +114,7 @@ def train_probe(run: TrainingRun) -> Manifest:
         result = _on_dev(open_probe(folder, manifest), dev)
         record |= {"dev": result, "history": [result], "seconds": round(time.monotonic() - started, 2)}
         manifest = seal(folder, manifest.model_copy(update={"training": record}), run.fingerprints())
-        _calibrate(run, open_probe(folder, manifest), humans, aim, folder)
+        _calibrate(run, open_probe(folder, manifest), humans, edits, aim, folder)
     return manifest
 
 
@@ -156,6 +161,14 @@ def _taught(teacher: Teacher, rows: pa.Table, settings: Distillation) -> Floats:
     return np.asarray((1 - settings.weight) * labels + settings.weight * expit(scores / settings.temperature))
 
 
+def _calibration_edits(run: TrainingRun, reader: Reader) -> pa.Table:
+    rows = light_edits(run.release, ["text"])
+    if not len(rows):
+        return rows
+    rows = pick(rows, weighted_order(rows, np.ones(len(rows)), run.config.seed))
+    return rows[: len(reader.read("light edits", rows[:MOST_EDITS], FEWEST_DEV, EDITS_END))]
+
+
 def _calibration_humans(run: TrainingRun, reader: Reader, aim: Aim) -> pa.Table:
     """A seeded sample of as many as there is time to read, with the languages and clusters taking turns."""
     rows = plain_humans(read_rows(run.release, "calibration", [*HUMAN_COLUMNS, "text"]))
@@ -191,8 +204,11 @@ def _on_dev(detector: Detector, dev: pa.Table) -> dict[str, float]:
     return {"rows": len(dev), **dev_result(among(dev["provenance"], AI_ORIGIN), scores)}
 
 
-def _calibrate(run: TrainingRun, detector: Detector, humans: pa.Table, aim: Aim, folder: Path) -> None:
+def _calibrate(
+    run: TrainingRun, detector: Detector, humans: pa.Table, edits: pa.Table, aim: Aim, folder: Path
+) -> None:
     about = describe_policy(aim, describe_scores(detector), run.release.name, run.release.sha256)
+    about |= spare_light_edits(predict_all(detector, edits["text"]))
     try:
         fit_policy(Scored(humans, predict_all(detector, humans["text"])), aim, about).save(
             folder / POLICY_FILE

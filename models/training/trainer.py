@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from corpus.errors import require
 from corpus.eval.fingerprints import Fingerprints
+from corpus.eval.metrics.failures import main_class_gaps
 from corpus.files import check_new_folder
 from corpus.models.detectors.kinds import KINDS, function_at
 from corpus.models.detectors.manifest import Manifest, read_fingerprints
@@ -54,6 +55,8 @@ def train(
     rows = read_rows(release, "train", config)
     dev = read_rows(release, "dev", config)
     record = describe(release) | {"config": config.model_dump(mode="json"), "train": rows.counts}
+    for gap in main_class_gaps(rows.table):
+        progress.note(gap)
     trainer = function_at(str(KINDS[config.kind].trainer))
     manifest: Manifest = trainer(TrainingRun(release, rows, dev, config, out, record, progress))
     return manifest

@@ -37,6 +37,7 @@ def test_advice_names_the_data_that_train_lacks(study):
     study.add("test", "rewritten_ai", [0.1] * 40, rewriter_family="dipper")
     advice = " ".join(study.evaluate().advice)
     assert "Add humans like essays" in advice and "Add AI texts like dipper" in advice
+    assert '"essays" has AI rows (202) and no human' in advice
 
 
 def test_evaluate_opens_with_its_verdict_and_keeps_slices_behind_by(typical, cli, tmp_path):

@@ -68,3 +68,11 @@ def test_help_from_a_machine_is_an_answer_of_its_own(study):
     assert (result.lightly_edited_flagged.hits, result.lightly_edited_flagged.rows) == (2, 10)
     assert (result.overall.edited_flagged.hits, result.overall.edited_flagged.rows) == (7, 15)
     assert not any("unlabelled" in note for note in result.notes)
+
+
+def test_scores_that_light_edits_reach_are_called_assisted_and_not_flagged(study):
+    for row in study.calibration():
+        row["assistance"] = row["score"]
+    study.add("calibration", "ai_edited_human", np.linspace(0.4, 0.7, 20), assistance=1.0, edit_ratio=0.2)
+    study.add("calibration", "ai_edited_human", [0.99] * 20, assistance=1.0, edit_ratio=0.8)
+    assert decided(study.calibrate(), None, [0.6, 0.71], [1.0, 1.0]) == ["assisted", "flagged"]

@@ -62,7 +62,7 @@ def test_a_file_saved_on_windows_gets_the_same_verdict(detect, synthetic, encodi
 def test_a_legacy_or_binary_file_is_refused_with_the_mend(detect):
     legacy = "ภาษาไทย".encode("cp874")
     code, _, error = detect(legacy)
-    assert code == 2 and "--encoding" in error
+    assert code == 2 and "windows-874" in error
     assert json.loads(detect(legacy, "--encoding", "windows-874", "--json")[1])["language"] == "th"
     assert detect(b"PK\x03\x04\x00\x00")[0] == 2
 

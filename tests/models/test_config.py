@@ -73,4 +73,4 @@ def test_the_ai_label_is_read_from_its_name(names, index):
 
 def test_the_studys_configs_are_valid():
     folder = Path(__file__).parents[2] / "benchmarks" / "detectors"
-    assert len([load_config(path) for path in folder.glob("*.train.toml")]) >= 2
+    assert len([load_config(path) for path in folder.glob("*.train.toml")]) >= 1

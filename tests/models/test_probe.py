@@ -46,7 +46,7 @@ def test_one_command_gives_a_detector_that_answers_and_tells_help_from_origin(
     score(probe, release, tmp_path / "scores.csv", ["test"])
     result = evaluate(release, tmp_path / "scores.csv", probe, draws=100)
     assert result.by("provenance")["raw_ai"].recall.value == 1 and set(result.by("kind")) == {"farm"}
-    assert result.assisted["ai_edited_human"].hits + result.overall.edited_flagged.hits >= 10
+    assert result.assisted["ai_edited_human"].value > result.assisted["human"].value
 
 
 @pytest.mark.parametrize("architecture", ["llama", "xlm-roberta"])
