@@ -27,17 +27,19 @@ QUERIES = {
         SELECT split, {_BY_CLASS}, count(*) AS texts, count(DISTINCT cluster_id) AS clusters
         FROM texts GROUP BY split ORDER BY {_SPLIT_ORDER}""",
     # The classes that a group has, and those it should have: any that was planned for it and lost,
-    # and any that other groups of its source and split have.
+    # and any that other groups of its source and split have. A group that was never planned, as where a source
+    # sets `drafts`, is compared only with what the others were imported with.
     "group_classes": f"""
         WITH groups AS (
-            SELECT group_id, min(source) AS source, min(split) AS split, {_CLASS_BITS} AS classes
+            SELECT group_id, min(source) AS source, min(split) AS split, {_CLASS_BITS} AS classes,
+                {_CLASS_BITS} FILTER (generated_at IS NULL) AS imported, count(generated_at) AS generated
             FROM texts GROUP BY group_id
         ), lost AS (
             SELECT group_id, {_CLASS_BITS} AS lost FROM rejections
             WHERE request_ids IS NOT NULL AND id IS NOT NULL GROUP BY group_id)
-        SELECT group_id, classes,
-            bit_or(classes) OVER (PARTITION BY source, split) | coalesce(lost, 0) AS expected
-        FROM groups LEFT JOIN lost USING (group_id)""",
+        SELECT group_id, classes, coalesce(lost, 0) | if(
+            generated = 0 AND lost IS NULL, bit_or(imported) OVER peers, bit_or(classes) OVER peers) AS expected
+        FROM groups LEFT JOIN lost USING (group_id) WINDOW peers AS (PARTITION BY source, split)""",
     "rejections": """
         SELECT reason, count(*) FILTER (request_ids IS NULL) AS source_rows,
             count(*) FILTER (request_ids IS NOT NULL AND id IS NOT NULL) AS planned_texts,

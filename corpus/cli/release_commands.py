@@ -83,6 +83,7 @@ def diff(
     else:
         print_entries(found["added"], "Added")
         print_entries(found["removed"], "Removed")
+        print_entries(found["corrected"], "Corrected")
         added, removed = (sum(entry["texts"] for entry in found[key]) for key in ("added", "removed"))
         say(
             f"{found['old']} to {found['new']}: {added:,} added, {removed:,} removed, {found['shared']:,} in both."

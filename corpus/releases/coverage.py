@@ -43,6 +43,11 @@ class Unchecked:
 
 def unchecked(evidence: Evidence) -> list[Unchecked]:
     found = [*_without_text(evidence), *_without_authors(evidence.rows), *_holdouts(evidence)]
+    families = (
+        evidence.rows.select(["source", "source_family"]).group_by(["source", "source_family"]).aggregate([])
+    )
+    if "build_format" not in evidence.facts and len(families["source_family"].unique()) < len(families):
+        found.append(Unchecked(1, "The version that built these rows compared authors only within a source."))
     if not len(evidence.ledger["frozen"]):
         found.append(Unchecked(5, "There is no earlier release to compare with.", wholly=True))
     return sorted(found, key=lambda entry: entry.invariant)

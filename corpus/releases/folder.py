@@ -35,6 +35,8 @@ class BuildFacts(TypedDict):
     excluded: dict[str, dict[str, Any]]
     boilerplate: dict[str, Any]
     text_rules: str
+    #: The version of the rules that the build followed. The first recorded none.
+    build_format: NotRequired[int]
     #: The requests and tokens of each model.
     models: list[dict[str, Any]]
 

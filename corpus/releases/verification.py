@@ -95,7 +95,9 @@ def check(evidence: Evidence, found: list[Violation]) -> Verification:
 def _leaks(evidence: Evidence) -> Iterator[Violation]:
     rows = evidence.rows
     known = Boilerplate.from_json(evidence.facts["boilerplate"], rows)
-    for kind, edges in leaks(rows, evidence.ledger["links"], evidence.recipe.similarity, known):
+    # The builds of format 1 kept an author together only within one source.
+    author_scope = "source_family" if "build_format" in evidence.facts else "source"
+    for kind, edges in leaks(rows, evidence.ledger["links"], evidence.recipe.similarity, known, author_scope):
         if edges.size:
             ids = dict.fromkeys(rows["id"].take(edges.T.ravel()).to_pylist())
             yield Violation(1, f"one {kind} is in two splits", list(map(str, ids)))

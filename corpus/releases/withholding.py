@@ -21,9 +21,10 @@ from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
 from corpus.gates.faults import lower_words, runs
 from corpus.gates.sieve import depths, descend
+from corpus.generators.cuts import without_ending
 from corpus.labels import total_edit_ratios
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row
+from corpus.records import Row, sha256
 from corpus.releases import sealing
 from corpus.releases.coverage import with_claims
 from corpus.releases.evidence import LEDGER, from_release
@@ -131,7 +132,7 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
         release.checked(file)
     with sealing.staged(Path(out)) as draft:
         evidence = from_release(release)
-        rows = _filled(evidence.rows, _source_texts(recipe), release)
+        rows = _filled(evidence.rows, _source_texts(recipe, evidence.rows), release)
         (draft / "ledger").mkdir()
         for file in ("spans.parquet", *(f"ledger/{name}.parquet" for name in LEDGER)):
             shutil.copyfile(release.path / file, draft / file)
@@ -146,12 +147,18 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
     return open_release(out)
 
 
-def _source_texts(recipe: Recipe) -> pa.Table:
+def _source_texts(recipe: Recipe, wanted: pa.Table) -> pa.Table:
     parts = []
     for source in recipe.sources:
         rows = admit(read_source(source, recipe).rows, source, recipe).rows
         parts.append(without_removed(rows, recipe).select(["text_sha256", "text", "raw_text", "own_columns"]))
-    return pa.concat_tables(parts)
+    whole = pa.concat_tables(parts)
+    if not among(wanted["cut"], ["end", "both"]).any():
+        return whole
+    # The partner of a draft that was cut has lost its ending too.
+    others = whole.filter(~among(whole["text_sha256"], wanted["text_sha256"]))
+    texts = list(map(without_ending, others["text"].to_pylist()))
+    return pa.concat_tables([whole, with_columns(others, text=texts, text_sha256=list(map(sha256, texts)))])
 
 
 def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:

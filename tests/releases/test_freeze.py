@@ -6,6 +6,7 @@ from standin import prose
 
 import corpus
 from corpus.errors import CheckError, InputError
+from corpus.generators.cuts import without_ending
 from corpus.records import TEXTS
 from corpus.releases import sealing
 from corpus.schema import LABELS, PROVENANCES, SPLITS
@@ -165,3 +166,21 @@ def test_load_refuses_a_changed_file_and_a_newer_format(project):
     (release.path / "manifest.json").write_text(json.dumps(release.manifest | {"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         corpus.load(release.path, "train")
+
+
+def test_humans_that_were_never_planned_are_not_incomplete(project):
+    project.source("news", 20, drafts=4).model("alpha").generator("alpha").build()
+    release = project.freeze(complete_groups=True)
+    assert sum(release.manifest["counts"].values()) == len(project.splits())
+    assert release.manifest["audit"]["groups"]["incomplete"] == 0
+
+
+def test_a_source_text_that_lost_its_ending_is_filled(project):
+    project.source("news", 5).build()
+    ((name, text),) = project.sql("SELECT id, text FROM texts LIMIT 1")
+    short = without_ending(text)
+    with duckdb.connect("catalog.duckdb") as connection:
+        change = "UPDATE store.texts SET text = $1, text_sha256 = sha256($1), cut = 'end' WHERE id = $2"
+        connection.execute(change, [short, name])
+    filled = corpus.fill(project.freeze(without_text=True), "filled")
+    assert short != text and any(short in filled.read(split)["text"].to_pylist() for split in SPLITS)
