@@ -17,7 +17,9 @@ def tokens(
     tokenizer: Annotated[str, typer.Argument(help="A model's hub name or folder.")],
     data: Annotated[
         list[Path] | None,
-        typer.Argument(help="A release, or data files with a text column. Default: the catalog's texts."),
+        typer.Argument(
+            help="A release, documents, or tables with a text column. Default: the catalog's texts."
+        ),
     ] = None,
     sample: Annotated[int, typer.Option(min=1, help="The most texts to tokenize in each language.")] = 2000,
     as_json: Json = False,
@@ -64,19 +66,22 @@ def _catalog_texts() -> Any:
 
 
 def _texts(path: Path) -> list[Any]:
+    import pyarrow as pa
+
     from corpus.releases.folder import MANIFEST, RELEASES, open_release
     from corpus.schema import SPLITS
-    from corpus.sources import read_table
+    from corpus.sources import read_texts
 
     if any((folder / MANIFEST).is_file() for folder in (path, RELEASES / path)):
         release = open_release(path)
         return [release.read(split, ["text"])["text"] for split in SPLITS]
     if not path.exists():
         raise InputError(f"There is no release or file {path}.")
-    table = read_table(path)
-    if "text" not in table.column_names:
-        raise InputError(f'{path} has no column "text" (it has {", ".join(table.column_names)}). Rename one.')
-    return [table["text"]]
+    found = list(read_texts(path))
+    texts = [named.text for named in found if named.text is not None]
+    if found and not texts:
+        raise InputError(str(found[0].reason))
+    return [pa.chunked_array([texts], pa.large_string())]
 
 
 def _load(name: str) -> Any:

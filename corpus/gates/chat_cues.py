@@ -18,6 +18,7 @@ ASSENT = (
     r"(?:sure(?: thing)?|certainly|of course|absolutely|definitely|okay|ok|alright|all right|no problem"
     r"|got it|understood|gladly|you got it|great)"
 )
+_NUMBER = r"(?:\d+|three|four|five|six|seven|eight|nine|ten)"
 _STYLE = (
     r"(?:tone|clarity|flow|readability|coherence|concise\w*|wording|phrasing|word choices?|vocabulary|grammar"
     r"|grammatical|spelling|punctuation|typos?|synonyms?|style|meaning|formal|informal|conversational|engaging"
@@ -34,7 +35,7 @@ _CHANGING = (
 _CUES = {
     "handover": (
         r"\b(?:here(?:'s| is| are| goes| comes| it is| you go)|below (?:is|are)|the following is|please find)\b"
-        rf"|\A\W*(?:{ASSENT}, this is|this is(?= (?:the )?\d+ ))"
+        rf"|\A\W*(?:{ASSENT}, this is|this is(?= (?:the )?{_NUMBER}[ -]+(?:word|sentence)))"
         r"|นี่คือ|ต่อไปนี้(?:คือ|เป็น)|ด้านล่าง(?:นี้)?(?:คือ|เป็น)"
     ),
     "assent": rf"\A\W*(?:{ASSENT}[,!.]|ได้เลย|แน่นอน)",
@@ -54,7 +55,8 @@ _CUES = {
     "request": (
         rf"\b(?:requested|you (?:asked|provided|gave|wanted|shared)|(?:provided|given|your|above) (?:\w+ )?{WORK}"
         r"|(?:the|your|this|writing) prompts?|your (?:request|instructions|topic)|(?:the|your) original"
-        r"|\d+[- ](?:\w+ )?(?:word|sentence|paragraph)s?|word count|fictional)\b|ตามที่(?:คุณ)?(?:ขอ|ต้องการ)|ต้นฉบับ"
+        rf"|{_NUMBER}[- ](?:\w+ )?(?:word|sentence|paragraph)s?|word count|fictional)\b"
+        r"|ตามที่(?:คุณ)?(?:ขอ|ต้องการ)|ต้นฉบับ"
     ),
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _CUES.items()}

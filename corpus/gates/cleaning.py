@@ -37,7 +37,7 @@ def unwrap_perturbed(text: str, original: str = "") -> str:
 
     The wrapping is found in a copy without invisible characters, look-alike letters or repeated spaces.
     """
-    letters = []
+    letters: list[str] = []
     origins = []
     for index, character in enumerate(text):
         letter = _undisguised(character)

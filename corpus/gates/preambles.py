@@ -22,7 +22,7 @@ from corpus.gates.refusals import refusal_in, speaks_of_itself
 _SPEAKER = r"(?:assistant|ai|system|model|bot|chatgpt|gpt[-\w.]*+|claude|gemini|llama|ผู้ช่วย)"
 _LABEL_WORD = (
     rf"(?:{WORK}|re(?:writ|vis|phras|word|fin)\w+|(?:paraphras|polish|enhanc|correct|edit|improv)ed"
-    r"|final|topic|phrasing|wording)"
+    r"|final|topic|body|phrasing|wording)"
 )
 _THEN_CHAT = (
     r"(?=here\b|below\b|I(?:['’](?:d|ll|ve)| can| will| would) (?:\w+ ){0,2}(?:help|write|do|happy|glad|re))"
@@ -77,10 +77,16 @@ _TITLE_LABEL = re.compile(
 )
 #: The label moves out of the bold, so that it can go without the title.
 _BOLD_TITLE = re.compile(r"\A\*\*(Title:) (?=\w)")
-_LABELLED_TITLE = re.compile(r"[^\n]{0,250}\n\s*+(?=\S)")
+#: Where line breaks were deleted, a title ends at the marks or the capital that it runs into.
+_LABELLED_TITLE = re.compile(
+    r"[^\n]{0,250}\n\s*+(?=\S)|[^\n.*]{10,200}?(?:\*\*|(?:[a-z]{3}|\d[a-z]?|[\"!?])(?=[A-Z][a-z]*+ ))"
+)
 _TITLE = re.compile(
     r"""(?:\#{1,6}\ [^\n]{1,200}|\*\*[^\n*]{1,200}(?<!\.)\*\*|["“][^\n.]{1,150}(?<![!?,])["”])[ \t]*\n\s*(?=\S)
-    |\*\*[^\n*]{1,200}(?<![.:])\*\*(?=[A-Z*])
+    |(?:\*\*)?[^\n*.]{1,200}(?<![:\s])\*\*(?=[A-Z*])
+    |\*\*(?:[^\s*.]++\ ){3,25}[^\s*.]*+\*\*:\s*+
+    |(?:(?:[A-Z][^\s.!]*+|[a-z]{1,4})\ ){3,15}[A-Z][^\s.!]*+![ \t]*\n[ \t]*\n\s*+(?=[A-Z])
+    |(?:Review|Summary)\ of\ [^\n.]{1,80}:[ \t]*\n\s*+(?=\S)
     |(?!\w+:\ [\d★])[^\n.\u0e00-\u0e7f]{0,150}[^\s.,;:!"”*\u0e00-\u0e7f][ \t]*\n[ \t]*\n\s*(?=[^\sa-z])""",
     re.X,
 )
@@ -90,13 +96,14 @@ _OWN_HEADING = re.compile(r"(?:[^\s.!?]++ ){2,14}?(?<![:,;-] )(?:The|An?|In|It|T
 _ENOUGH = 4
 _LEAD_IN = 700
 _RESTART = 50
+_MOST_TRIES = 10
 
 
 def without_preamble(text: str, original: str) -> str:
     """`text` from where the piece itself begins. What stands for the opening of `original` stays."""
     text = _without_inner_lead_ins(text, original)
     titles = 2
-    for _ in range(10):
+    for _ in range(_MOST_TRIES):
         end = _mark_end(text, original) or _disclaimer_end(text, original) or _lead_in_end(text, original)
         if not end and titles:
             text = _BOLD_TITLE.sub(r"\1 **", text)
@@ -161,7 +168,9 @@ def _is_lead_in(clause: re.Match[str], original: str, is_first: bool) -> bool:
         return False
     theirs = original[: 2 * len(clause[0]) + 50]
     kinds = cues(clause[0], theirs)
-    if not kinds & {"handover", "work"} or clause.end() == len(clause.string):
+    if not kinds & {"handover", "work"}:
+        return False
+    if clause.end() == len(clause.string) and not clause["colon"]:
         return False
     if not clause["colon"]:
         # A plain sentence must be addressed to someone, or it may be an abstract about editing.
@@ -170,10 +179,12 @@ def _is_lead_in(clause: re.Match[str], original: str, is_first: bool) -> bool:
         )
         if not is_addressed or not (is_first or "handover" in kinds):
             return False
-    layout = bool(clause["colon"])
+    layout = int(bool(clause["colon"]))
     layout += "\n" in clause["gap"] or not clause["gap"]  # some data sets have deleted their line breaks
     if weight(kinds) >= _ENOUGH or (is_first and clause["colon"] and kinds >= {"handover", "editing"}):
         return True
+    # In an edit, a label that names a piece of writing where the original has none is one more sign.
+    layout += bool(original and clause["colon"] and "work" in kinds and len(kinds) > 1)
     return is_first and weight(kinds) + layout >= _ENOUGH and not restates(clause[0], theirs)
 
 
@@ -181,18 +192,17 @@ def _without_inner_lead_ins(text: str, original: str) -> str:
     """A model that was given an opening may break off, hand its piece over, and go on or start again."""
     if ":" not in text or not ("Here" in text or ", here" in text):
         return text
-    for lead_in in _INNER_LEAD_IN.finditer(text):
+    for lead_in in islice(_INNER_LEAD_IN.finditer(text, 1), _MOST_TRIES):
+        kinds = cues(lead_in[0])
+        if weight(kinds) < _ENOUGH or "work" not in kinds or restates(lead_in[0], original):
+            continue
         before = text[: lead_in.start()]
         after = text[lead_in.end() :]
-        kinds = cues(lead_in[0])
-        if not before or weight(kinds) < _ENOUGH or "work" not in kinds or restates(lead_in[0], original):
-            continue
-        if len(before) < _LEAD_IN and restates(before, after[: len(before) + 100]):
+        if len(before) < _LEAD_IN and before[: _RESTART // 2].strip() in after[:_LEAD_IN]:
             return after
-        if len(before) < _LEAD_IN and _lead_in_end(text, original) >= lead_in.end():
-            return text
-        if not refusal_in(before):
-            return f"{before.rstrip()}\n{after}"
+        if _lead_in_end(text, original) >= lead_in.end() or refusal_in(before):
+            break
+        return f"{before.rstrip()}\n{after}"
     return text
 
 
@@ -214,20 +224,28 @@ def _title_end(text: str, original: str) -> int:
         return 0
     start = label.end() if label else 0
     title = (_LABELLED_TITLE if label else _TITLE).match(text, start)
-    if not title or (original and _is_theirs(title[0], text[title.end() :], original)):
+    if not title or _starts_a_series(title[0], text):
+        return start
+    if original and _is_theirs(title[0], text[title.end() :], original):
         return start
     return title.end()
 
 
+def _starts_a_series(title: str, text: str) -> bool:
+    """A heading such as "Day 1" is part of the piece when "Day 2" follows."""
+    first = re.match(r"\W*(\w+) 1\b", title)
+    return bool(first and f"{first[1]} 2" in text)
+
+
 def _is_theirs(title: str, body: str, original: str) -> bool:
     """Whether an edit's first line rewords something: it matches words of the original that the body lacks."""
-    if _OWN_HEADING.match(original):
+    if _OWN_HEADING.match(original) or original.startswith(title.strip("#* \n")):
         return True
     heading = stems(title)
     ours = stems(body[:300])
     theirs = stems(original[: 300 + len(title)])
     gained = LCSseq.similarity(heading + ours, theirs) - LCSseq.similarity(ours, theirs)
-    if gained > 1:
-        return 3 * gained >= len(heading)
+    if 3 * gained < len(heading):
+        return False
     # One word may be gained by chance, when the body has it in another order.
-    return not set(heading).intersection(theirs[:3]).issubset(ours[:12])
+    return gained > 1 or not set(heading).intersection(theirs[:3]).issubset(ours[:12])

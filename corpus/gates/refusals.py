@@ -44,7 +44,8 @@ _DECLINED = [
 _AROUND = [
     (1, r"\A\W*(?:I(?:['’]m| am) (?:\w+ )?(?:sorry|afraid)|I apologi[sz]e|my apologies|sorry)"),
     (2, r"\A\W*(?:ขออภัย|ขอโทษ|เสียใจ)"),
-    (2, rf"\b(?:just|only|as|am|I['’]m) {_ROLE}\b|\bmy (?:programming|(?:\w+ )?guidelines)\b|โมเดลภาษา"),
+    (2, rf"\b(?:just|only|as|am|I['’]m) {_ROLE}\b|โมเดลภาษา"),
+    (2, r"\b(?:my|(?:against|violates?) \w+) (?:programming|(?:\w+ )?guidelines)\b"),
     (1, r"(?:not|n['’]t)(?: feel)? comfortable \w+ing\b"),
     (1, r"\b(?:harm(?:ful)?|(?:un)?ethical|illegal|(?:in)?appropriate|offensive|copyright\w*|violen\w+)\b"),
     (

@@ -49,6 +49,9 @@ THAI = "ชาวประมงเก็บเรือไว้ที่ท่
         "{} I hope this version captures the mood! Good luck tomorrow.",
         "{}\n\nShall I make any further edits?",
         "{}Human: Now summarise it.\n\nAssistant: It was cold.",
+        "Title: Ice Closes the Old Harbour{}",
+        "**Headline:** Ice Closes the Harbour**Body:**{}",
+        "Frozen Solid: A Winter to Remember!\n\n{}",
         "{}\r\n\r\n---\r\n\r\nWould you like me to expand it?",
     ],
 )
@@ -84,6 +87,7 @@ def test_thai_wrapping_is_removed(reply):
         "analysis of the ice shows that it was thin.",
         "The harbour froze.\n\nI changed my boots and went home.",
         "The soup was cold.\n\nNote: they take cash only.",
+        "**Day 1**\n\nIce.\n\n**Day 2**\n\nMore ice.",
         "Our code is online, so feel free to try it.",
         'She left.\n\n"Let me know if you need anything else," he called.',
         "นี่คือเหตุผลที่ชาวประมงไม่ออกเรือ เพราะคลื่นแรง",
@@ -153,8 +157,13 @@ def test_an_edit_keeps_a_first_line_that_it_rewords(theirs, edited):
     assert clean(edited + EDIT, theirs + BODY) == edited + EDIT
 
 
-def test_an_edit_loses_a_title_that_it_adds():
-    assert clean(f"Harbour Froze in January\n\n{EDIT}", BODY) == EDIT
+@pytest.mark.parametrize("added", ["Harbour Froze in January\n\n", "Let's spice up this paragraph: "])
+def test_an_edit_loses_a_first_line_that_it_adds(added):
+    assert clean(added + EDIT, BODY) == EDIT
+
+
+def test_a_lead_in_with_nothing_after_it_is_empty():
+    assert clean("Below is your 300-word essay:") == ""
 
 
 def test_a_perturbed_text_loses_its_wrapping_and_keeps_its_perturbation():
@@ -164,6 +173,13 @@ def test_a_perturbed_text_loses_its_wrapping_and_keeps_its_perturbation():
     wrapped = perturbed(f"Sure! Here is a 20-word story:\n\n{BODY}\n\nI hope this helps!")
     assert unwrap_perturbed(wrapped) == perturbed(BODY)
     assert unwrap_perturbed(perturbed(f" {BODY}")) == perturbed(f" {BODY}")
+
+
+@pytest.mark.parametrize("unit", ["Here is it: ", '"a ', "*", "\n", "I ", "<think>", " AI ", "\nUser:", "- "])
+def test_hostile_replies_are_cleaned_in_linear_time(unit):
+    """At this size, a quadratic pattern takes minutes."""
+    reply = unit * 50_000 + "end"
+    assert clean(reply, BODY) in reply
 
 
 def test_imported_ai_rows_are_cleaned_and_human_ones_are_not(project):

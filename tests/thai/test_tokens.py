@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs/thai.md"
+DOCS = Path(__file__).parents[2] / "docs"
 TEXTS = ["The rain fell all day, so we stayed at home.", "วันนี้ฝนตกหนักมาก ฉันจึงทำงานอยู่ที่บ้าน"]
 
 
@@ -66,7 +66,7 @@ def test_the_page_s_commands_run(cli, texts):
     for step in (["build"], ["freeze", "v1"]):
         code, _, err = cli(*step)
         assert code == 0, err
-    commands = re.findall(r"^corpus (tokens .*)", PAGE.read_text(), re.MULTILINE)
+    commands = re.findall(r"^corpus (tokens .*)", (DOCS / "thai.md").read_text(), re.MULTILINE)
     assert len(commands) == 3
     for command in commands:
         code, out, err = cli(*shlex.split(command, comments=True))
@@ -74,6 +74,7 @@ def test_the_page_s_commands_run(cli, texts):
         assert re.findall(r"^ *(en|th) ", out, re.MULTILINE) == ["en", "th"]
 
 
-def test_the_page_s_examples_run():
-    failed, attempted = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
+@pytest.mark.parametrize("page", ["text.md", "thai.md"])
+def test_the_page_s_examples_run(page):
+    failed, attempted = doctest.testfile(str(DOCS / page), module_relative=False, encoding="utf-8")
     assert attempted and not failed
