@@ -62,7 +62,7 @@ _WHOLE_LINES = "|".join(
 )
 _LINE_PREFIXES = "|".join(
     [
-        rf"- ?\d{{1,4}} ?-{_END}",  # a page number, which would pass for a bullet
+        rf"- ?\d{{1,3}} ?-{_END}",  # a page number, which would pass for a bullet
         r"[-*+] (?:\[[ xX]\] )?",
         r"• ?",
         r">++(?![\d=]| \d++(?![.)] )) ?",  # a quotation, unless it reads as "more than"
@@ -103,14 +103,16 @@ _footnotes = replacing(
 )
 #: A mark that stands alone in quotes is being talked about, and opens nothing.
 _UNQUOTED = r"""(?!(?:(?<=["'][*_])|(?<=["'][*_]{2}))[*_]?["'])"""
+#: Latin, Greek and Cyrillic letters. Thai has no spaces, so there emphasis may start right after a letter.
+_SPACED = "A-Za-zÀ-ɏͰ-ӿ"
 _stars = replacing(
     (
-        rf"\*\*(?<![A-Za-z\d)*]..){_UNQUOTED}(?![\s,)/])(?P<content>(?:[^*]|\*(?!\*))++)(?<![\s(])\*\*",
+        rf"\*\*(?<![{_SPACED}\d)*]..){_UNQUOTED}(?![\s,)/])(?P<content>(?:[^*]|\*(?!\*))++)(?<![\s(])\*\*",
         _content,
     ),
     (
-        rf"\*(?<![A-Za-z\d)\]*\\/^{{].){_UNQUOTED}(?![\s,.;)/]|-[a-z])"
-        r"(?P<content>[^*]{1,500}+)(?<![\s(\\^{])\*(?![A-Za-z\d*])",
+        rf"\*(?<![{_SPACED}\d)\]*\\/^{{].){_UNQUOTED}(?![\s,.;)/]|-[a-z])"
+        rf"(?P<content>[^*]{{1,500}}+)(?<![\s(\\^{{])\*(?![{_SPACED}\d*])",
         _content,
     ),
     (r"\*(?<=[.!?\"]\s.)\*{0,2}+(?=\s)", ""),  # a scene break or bullet whose line break was lost

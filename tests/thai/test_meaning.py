@@ -23,6 +23,7 @@ from corpus.thai import canonical
         "Payable [monthly][in advance], at [low speed](km/h), per [NeII](12.8).",
         "[Alice]: Hello.",
         "[Price]: 3.50",
+        "α*x + y*β and é**2 + b**c",
         "Match [^abc] in [[1],[2]] and mask [email] or [phone].",
         "> 5 mg is too much",
         r"Open C:\new\Notes or ..\notes\new, where S_\nu \neq 0.",
@@ -109,7 +110,7 @@ WORDS = st.sampled_from(["harbour", "Ice", "nets", "1984", "2.75", "7", "x2", "�
 #: Each holds two words. Its own letters and digits are true markup, and are mostly q and 0.
 INLINE = st.sampled_from(
     [
-        *["{} {}", "{}, {}.", "{}--{}", "({})[{} {{}}]", "[{} ][{} ]", "{}*{}", "{} < {}", "${}^*$ ${}^*$"],
+        *["{} {}", "{}, {}.", "{}--{}", "({})[{} {{}}]", "[{} ][{} ]", "{} * {}", "{} < {}", "${}^*$ ${}^*$"],
         *["**{}** *{}*", "_{}_ `{}`", "~~{}~~ {}", "[{}](https://q.qq/0) {}", "{} ![q](q.qq) {}"],
         *["<b>{}</b> {}", "{}<sup>{}</sup>", "{}<br>{}", '<a href="q">{}</a>&nbsp;{}', "{}<!-- q --> {}"],
         *["<td>{}</td><td>{}</td>", "<qq>{}</qq><qq>{}</qq>", "{}.[^0] {}", r"{}.\n\n{}", "https://{}--{}"],
