@@ -107,7 +107,7 @@ def _log_odds(tokens: list[str], gap: int) -> float:
     """The model's belief that a space ends a sentence. Only spaces are scored: that is most of the speed."""
     if tokens[gap - 1] == "." or tokens[gap - 1] in _FINAL_PARTICLES:
         return _CERTAIN
-    tagger, enders, starters = _model()
+    tagger, enders, starters = sentence_model()
     window = (_PADDING + tokens[max(0, gap - 2) : gap])[-2:] + (tokens[gap : gap + 3] + _PADDING)[:3]
     views = {
         "word": [token.encode(errors="ignore").decode() for token in window],
@@ -128,7 +128,8 @@ def _log_odds(tokens: list[str], gap: int) -> float:
 
 
 @cache
-def _model() -> tuple[Any, set[str], set[str]]:
+def sentence_model() -> tuple[Any, set[str], set[str]]:
+    """The crfcut tagger, and the words that it knows to end and to start a sentence."""
     # Without these, importing PyThaiNLP makes a folder in the user's home.
     os.environ.setdefault("PYTHAINLP_READ_ONLY", "1")
     os.environ.setdefault("PYTHAINLP_OFFLINE", "1")
