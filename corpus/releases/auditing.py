@@ -1,11 +1,13 @@
 """The audit of a catalog or a release, with its leaks."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
 from corpus.audit import audit_rows
 from corpus.audit.balance import class_gaps
 from corpus.audit.findings import Audit
+from corpus.catalog import counts
 from corpus.errors import InputError
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.folder import Release, chosen_release
@@ -41,8 +43,11 @@ def audit_evidence(evidence: Evidence, *, raw: bool = False) -> Audit:
 
 def stored_audit(release: Release, evidence: Evidence) -> Audit:
     """The audit that `freeze` made while it had the text, with the invariants checked again."""
-    found = release.manifest["audit"].copy()
-    # Format 1 has neither of these.
+    found = deepcopy(release.manifest["audit"])
+    # A release of format 1 may lack any of these.
+    with counts.counting(texts=evidence.rows, rejections=evidence.ledger["rejections"]) as count:
+        found["groups"] = count("groups")[0]
+    found["shortcuts"].setdefault("unmatched", None)
     found.setdefault("contacts", [])
     found.setdefault("class_gaps", class_gaps(evidence.rows))
     return _verified(found, evidence)

@@ -86,7 +86,7 @@ def held_out_rows(evidence: Evidence) -> list[dict[str, str | int]]:
 
 
 def _naming(rows: pa.Table, columns: tuple[str, ...], family: str) -> Mask:
-    return np.any([among(rows[column], [family]) for column in columns], axis=0)
+    return np.asarray(np.any([among(rows[column], [family]) for column in columns], axis=0))
 
 
 def _without_text(evidence: Evidence) -> Iterator[Unchecked]:

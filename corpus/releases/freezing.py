@@ -128,6 +128,8 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         **public.facts,
         "boilerplate": boilerplate.to_release(rows, evidence.recipe.similarity.shingle, hidden),
         "audit": audit,
+        "writers": [],
+        "held_out": [],
         "files": {},
     }
     return sealing.seal(draft, with_claims(manifest, public.rows, public.ledger))

@@ -72,7 +72,7 @@ class Figures:
 class Passage:
     heading: str
     detail: str
-    #: The text in pieces, each `kept`, `added` or `removed`.
+    #: The text in pieces, each `kept`, `added`, `removed` or `marked`.
     pieces: Sequence[tuple[str, str]]
     language: str
 
