@@ -23,40 +23,59 @@ from corpus.models.detectors.windows import (
 
 GRAPH: Final = "model.onnx"
 DYNAMIC: Final = "int8-dynamic"
+#: From so many texts or windows at once, fp32 weights save enough time to be worth their memory.
+LARGE_BATCH: Final = 200
 
 
-def open_session(model: Path, precision: str | None) -> tuple[Any, str]:
-    """A session whose weights stay in 8 bits, and the name of its runtime."""
-    require("onnxruntime", "onnx", "Scoring with an export")
-    import onnxruntime
+class Sessions:
+    """A graph on onnxruntime, whose weights stay in 8 bits until it is given a large batch."""
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = pa.cpu_count()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # On a CPU the fused kernel is slower than the two that it replaces.
-    disabled = ["SkipLayerNormFusion"]
-    if precision == "int8":
-        disabled.append("ConstantFolding")
-    session = onnxruntime.InferenceSession(
-        model, options, ["CPUExecutionProvider"], disabled_optimizers=disabled
-    )
-    return session, f"onnxruntime {onnxruntime.__version__} (cpu, {precision})"
+    def __init__(self, model: Path, precision: str | None) -> None:
+        require("onnxruntime", "onnx", "Scoring with an export")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        self.runtime = f"onnxruntime {onnxruntime.__version__} (cpu, {precision})"
+        self._model = model
+        self._expanded = precision != "int8"
+        self._session = self._open()
+
+    def session(self, batch: int) -> Any:
+        if batch >= LARGE_BATCH and not self._expanded:
+            self._expanded = True
+            self._session = self._open()
+        return self._session
+
+    def _open(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = pa.cpu_count()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # On a CPU the fused kernel is slower than the two that it replaces.
+        disabled = ["SkipLayerNormFusion"]
+        if not self._expanded:
+            disabled.append("ConstantFolding")
+        return onnxruntime.InferenceSession(
+            self._model, options, ["CPUExecutionProvider"], disabled_optimizers=disabled
+        )
 
 
 class Graph:
     def __init__(self, model: Path, inputs: Inputs, precision: str | None) -> None:
-        self.session, self.runtime = open_session(model, precision)
+        self.sessions = Sessions(model, precision)
+        self.runtime = self.sessions.runtime
         self.pad_id = inputs.pad_id
         # Activations are scaled by their pass's extremes, and a score must not depend on its neighbours.
         self.pass_size = ONE_WINDOW_PASS if precision == DYNAMIC else CPU_PASS
 
     def run_together(self, windows: Sequence[Window]) -> Any:
-        return self.session.run(None, feed(windows, self.pad_id))[0]
+        return self.sessions.session(len(windows)).run(None, feed(windows, self.pad_id))[0]
 
     def run(self, windows: Sequence[Window]) -> list[Any]:
         """Passes run side by side, which keeps every core busy through the parts that one thread does."""
+        self.sessions.session(len(windows))
         plan = like_length(windows, self.pass_size)
         pool = ThreadPoolExecutor(pa.cpu_count())
         try:
@@ -79,9 +98,10 @@ def open_export(folder: Path, manifest: Manifest) -> EncoderDetector:
 
 
 def open_probe_export(folder: Path, manifest: Manifest) -> ProbeDetector:
-    session, runtime = open_session(folder / GRAPH, manifest.precision)
+    sessions = Sessions(folder / GRAPH, manifest.precision)
 
     def run(texts: Sequence[Integers]) -> list[Any]:
+        session = sessions.session(len(texts))
         return [session.run(None, {"input_ids": ids}) for ids in texts]
 
-    return ProbeDetector.of(folder, manifest, runtime, run)
+    return ProbeDetector.of(folder, manifest, sessions.runtime, run)
