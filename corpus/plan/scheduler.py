@@ -108,10 +108,17 @@ class Scheduler:
         """A few unanswered requests of each step that can begin."""
         for model in list(self._queues):
             self._prepare(model, _READY)
-        by_step = defaultdict(list)
+        by_step = defaultdict[str, list[Request]](list)
         for _, pending in sorted(self._pending.items()):
-            by_step[pending.waiting[0].job.writer.step.name].append(pending.request)
-        return {step: requests[:count] for step, requests in sorted(by_step.items())}
+            started = pending.waiting[0]
+            job = started.job
+            requests = by_step[job.writer.step.name]
+            if len(requests) < count:
+                requests.append(pending.request)
+                # A draft that waits for its brief has no request of its own yet.
+                if preview := job.writer.preview(JobContext(job.key, started.context.gates), started.parent):
+                    requests.append(preview)
+        return dict(sorted(by_step.items()))
 
     def _is_in_pilot(self, job: Job) -> bool:
         return job.key in self._pilots and job.key in self._pilots[job.key].members
