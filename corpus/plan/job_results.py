@@ -8,7 +8,7 @@ from corpus.plan.jobs import Job
 from corpus.plan.recipe_writers import RecipeWriters
 from corpus.plan.stored_jobs import StoredJob, StoredJobs, StoredRejection, StoredText
 from corpus.records import Row, sha256
-from corpus.schema import RAW_AI, TEXT_COLUMNS
+from corpus.schema import AI_ORIGIN, HUMAN, RAW_AI, TEXT_COLUMNS
 from corpus.thai import TEXT_RULES, canonical, count_words, equivalent_words, language
 
 _INHERITED = [column.name for column in TEXT_COLUMNS if column.inherited]
@@ -70,7 +70,7 @@ class JobResults:
         parents = [(row["identity"], row) for row in roots] + [(row["id"], row) for row in self.rows]
         for name, parent in parents:
             for job in stored.of_parent(name):
-                if job.key not in unused:
+                if job.key not in unused or not _may_descend(job.lineage, parent):
                     continue
                 lineage = _inherited(parent) | job.lineage | self._writers.families_today(job)
                 row = parent
@@ -135,6 +135,13 @@ class JobResults:
             "request_ids": lost.requests,
         }
         self.rejections.append(lineage | found)
+
+
+def _may_descend(lineage: Row, parent: Row) -> bool:
+    """False where the class of a row's parent or original has been corrected since the row was made."""
+    if "rewriter" not in lineage:
+        return bool(parent["provenance"] == HUMAN)
+    return (lineage["provenance"] in AI_ORIGIN) == (parent["provenance"] in AI_ORIGIN)
 
 
 def _inherited(parent: Row) -> Row:

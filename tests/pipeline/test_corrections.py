@@ -166,3 +166,14 @@ def test_a_damaged_catalog_is_explained_and_made_again(project, share):
         project.build()
     catalog.unlink()
     assert project.build().requests == 0 and project.splits() == before
+
+
+def test_a_text_that_turns_out_to_be_ai_loses_the_frozen_rows_that_took_it_for_human(project):
+    project.recipe["splits"] = {"train": 1}
+    rows = rows_of(3, provenance="human")
+    project.source("news", rows).four_classes().build()
+    project.freeze()
+    rows[0] |= {"provenance": "raw_ai", "generator": "gpt-4"}
+    project.source("news", rows).build(replace_paid=True)
+    classes = project.column("SELECT provenance FROM texts WHERE source_id = '0' ORDER BY 1")
+    assert classes == ["raw_ai", "rewritten_ai"] and project.violations() == []

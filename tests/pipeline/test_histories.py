@@ -67,7 +67,12 @@ class History:
         self.kin_of.setdefault(text, kin)
         author = self.random.choice([None] * 8 + list("abc"))
         dateline = DATELINE * (self.random.random() < 0.2)
-        return {"id": self.name("row"), "text": dateline + text, "topic": f"On {kin}", "author": author}
+        return {
+            "id": self.name("row"),
+            "text": dateline + text,
+            "topic": f"topic {kin[3:]}",
+            "author": author,
+        }
 
     def any_row(self):
         return self.random.choice(self.random.choice(self.sources)["rows"])
