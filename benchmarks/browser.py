@@ -43,7 +43,10 @@ export const embed = async (text) => (await extract(text, { pooling: "mean" })).
 START_BASELINE = """async () => {
     window.baseline = new (await import("./background.js")).Background("./baseline/baseline.js");
 }"""
-SCANS = {"ours": "(text) => detector.call('detect', text)", "baseline": "(text) => baseline.call('embed', text)"}
+SCANS = {
+    "ours": "(text) => detector.call('detect', text)",
+    "baseline": "(text) => baseline.call('embed', text)",
+}
 
 
 def real_texts(data, count):
@@ -56,7 +59,9 @@ def real_texts(data, count):
 
 
 def unpack(spec, folder):
-    packed = subprocess.run(["npm", "pack", "--silent", spec], cwd=folder, check=True, capture_output=True, text=True)
+    packed = subprocess.run(
+        ["npm", "pack", "--silent", spec], cwd=folder, check=True, capture_output=True, text=True
+    )
     with tarfile.open(folder / packed.stdout.strip()) as archive:
         archive.extractall(folder, filter="data")
     return folder / "package"
@@ -76,9 +81,13 @@ def add_baseline(folder):
 
 
 def report_parity(page, export, texts):
-    pairs = list(zip(page.evaluate(DETECT_ALL, texts), CalibratedDetector(export).detect_all(texts), strict=True))
+    pairs = list(
+        zip(page.evaluate(DETECT_ALL, texts), CalibratedDetector(export).detect_all(texts), strict=True)
+    )
     for name in ("language", "words", "kind", "decision", "marked"):
-        print(f"{name}: the same for {sum(ours[name] == getattr(theirs, name) for ours, theirs in pairs)} of {len(pairs)}")
+        print(
+            f"{name}: the same for {sum(ours[name] == getattr(theirs, name) for ours, theirs in pairs)} of {len(pairs)}"
+        )
     for name in ("score", "assistance"):
         gap = max(abs((ours[name] or 0) - (getattr(theirs, name) or 0)) for ours, theirs in pairs)
         print(f"{name}: largest gap {gap:.1e}")
@@ -107,7 +116,9 @@ def report_speed(page, text, runs):
             times[name].append((time.perf_counter() - started, processor_seconds() - used))
     for place, clock in enumerate(("wall clock", "processor time")):
         ours, baseline = (statistics.median(row[place] for row in rows[1:]) for rows in times.values())
-        print(f"300 words, {clock}: {ours:.3f} s, and transformers.js {baseline:.3f} s ({baseline / ours:.2f} times)")
+        print(
+            f"300 words, {clock}: {ours:.3f} s, and transformers.js {baseline:.3f} s ({baseline / ours:.2f} times)"
+        )
 
 
 def main():

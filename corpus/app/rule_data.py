@@ -58,7 +58,7 @@ def rule_data() -> dict[str, Any]:
 
 def sentence_model() -> dict[str, Any]:
     """The crfcut model, as what each feature of a space adds to the log-odds that a sentence ends there."""
-    tagger, enders, starters = thai_sentences._model()
+    tagger, enders, starters = thai_sentences.sentence_model()
     weights: dict[str, float] = defaultdict(float)
     with tempfile.TemporaryDirectory() as folder:
         # `Tagger.info` fails on this model.
