@@ -34,6 +34,8 @@ from project import Project
 from standin import draft, prose
 
 SOURCES = ("acl_abstracts", "elife_digests", "stackexchange", "wikipedia")
+#: Of the stand-in's prose.
+CHARS_A_WORD = 6
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 #: For vLLM's CPU build.
 OPTIONS = {
@@ -106,17 +108,16 @@ class Clock(Progress):
 
 
 def able(arguments):
-    """The originals are made up, as the stand-in's replies are, with the topics and lengths of real texts."""
+    """The originals are made up, as the stand-in's replies are, with the topics and sizes of real texts."""
     rows = []
     for name in SOURCES:
         with gzip.open(arguments.data / f"en/human/{name}.jsonl.gz", "rt", newline="\n") as file:
             real = [json.loads(line) for line in file]
-        sized = ((row, count_words(canonical(row["text"]))) for row in real)
-        fitting = ((row, words) for row, words in sized if words <= 600)
-        for row, words in islice(fitting, (arguments.groups or 1000) // len(SOURCES)):
-            rows.append(
-                {"id": row["id"], "topic": row["topic"], "text": draft(row["id"], words, row["topic"])}
-            )
+        texts = ((row, canonical(row["text"])) for row in real)
+        fitting = ((row, text) for row, text in texts if count_words(text) <= 600)
+        for row, text in islice(fitting, (arguments.groups or 1200) // len(SOURCES)):
+            made_up = draft(row["id"], len(text) // CHARS_A_WORD, row["topic"])
+            rows.append({"id": row["id"], "topic": row["topic"], "text": made_up})
     arguments.folder.mkdir(parents=True, exist_ok=True)
     ours = Project(arguments.folder / "ours").source("made-up", rows).four_classes(log="", spread=0.15)
     ours.build(progress=Clock())

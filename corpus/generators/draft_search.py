@@ -109,7 +109,7 @@ class DraftSearch:
     def _length_to_aim_for(self) -> float:
         """In characters: the original's, or further from a limit on words that is close to it."""
         fewest, most = self._prompt.required.words
-        margin = min(exp(min(self._steering.spread, 0.15)), (most / fewest) ** 0.5)
+        margin = min(exp(min(self._steering.spread, 0.15) / 2), (most / fewest) ** 0.5)
         words = min(max(self._original["words"], fewest * margin), most / margin)
         return float(self._original["chars"] * words / self._original["words"])
 
