@@ -47,11 +47,13 @@ class Roots:
                 self.seniority[place] = self._seniority(known, row)
 
     def _seniority(self, known: Original, row: Row) -> int:
-        """Of several copies, the one that the journal has met survives: by its source's name, or else its topic."""
-        if known.source == row["source"]:
-            return 0
-        generates = self._recipe.source(row["source"]).generate
-        return 1 if generates and known.topic == digest(row["topic"])[:8] else 2
+        """Of several copies, the one that the journal has met survives. It is told by its topic and its source."""
+        same_source = known.source == row["source"]
+        could_be_it = same_source or self._recipe.source(row["source"]).generate
+        same_topic = known.topic == digest(row["topic"])[:8]
+        if could_be_it and same_topic:
+            return 0 if same_source else 1
+        return 2 if same_source else 3
 
     def placed(self, forced: Mask) -> list[Row]:
         """Those that are still kept once they have their splits, each with its `identity`."""

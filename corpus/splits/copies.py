@@ -15,13 +15,13 @@ from corpus.schema import AI_ORIGIN, HUMAN
 def merge_copies(sieve: Sieve, frozen: Mask, seniority: Integers) -> Integers:
     """Keep one of each set of copies, and give it the others' children.
 
-    A `frozen` row survives before any other, and then the one of least `seniority`. Returns, for each
+    The one of least `seniority` survives, and among equals a `frozen` one. Returns, for each
     merged row, the row that it merged into, and -1 elsewhere.
     """
     survivors = np.full(len(frozen), -1)
     conflicting = np.zeros(len(frozen), bool)
     is_ai = among(sieve.rows["provenance"], AI_ORIGIN)
-    for members in copy_sets(sieve, np.where(frozen, -1, seniority)):
+    for members in copy_sets(sieve, 2 * seniority + ~frozen):
         first = members[0]
         # A row's ancestors share its origin, so copies that disagree are unrelated.
         if is_ai[members].any() != is_ai[members].all():

@@ -46,27 +46,26 @@ class Guards:
         return known & (self.twins >= 0)
 
     def ties(self) -> Edges:
-        """Each twin with its guard, and each newcomer with a vanished guard of its author or document."""
+        """Each twin with its guard."""
         twins = np.flatnonzero(self.twins >= 0)
-        edges = [np.stack([twins, self.twins[twins]])]
-        from_source = mask(self._rows["generated_at"].is_null())
-        vanished = np.setdiff1d(np.flatnonzero(from_source), self.twins)
-        if len(vanished):
-            links = own_links(self._sieve.rows)
-            for values in (links["author"], links["document"]):
-                found = positions(values, values.take(vanished))
-                newcomers = np.flatnonzero((found >= 0) & ~self.mask & (self.twins < 0))
-                edges.append(np.stack([newcomers, vanished[found[newcomers]]]))
-        return np.hstack(edges)
+        return np.stack([twins, self.twins[twins]])
 
-    def predecessors_splits(self) -> Integers:
-        """For a newcomer, the split of a vanished guard with its source and id, whose text it has replaced."""
+    def relatives_splits(self) -> Integers:
+        """For a newcomer, the split of a vanished guard with its source and id, its author or its document."""
+        splits = np.full(len(self.mask), -1)
         vanished = np.setdiff1d(np.flatnonzero(mask(self._rows["generated_at"].is_null())), self.twins)
         if not len(vanished):
-            return np.full(len(self.mask), -1)
-        columns = ("source", "source_id")
-        found = positions(_places(self._sieve.rows, columns), _places(self._rows, columns).take(vanished))
-        return np.where((found >= 0) & (self.twins < 0) & ~self.mask, self.splits[vanished[found]], -1)
+            return splits
+        links = own_links(self._sieve.rows)
+        for values in (
+            _places(self._sieve.rows, ("source", "source_id")),
+            links["author"],
+            links["document"],
+        ):
+            found = positions(values, values.take(vanished))
+            related = (found >= 0) & (splits < 0) & (self.twins < 0) & ~self.mask
+            splits[related] = self.splits[vanished[found[related]]]
+        return splits
 
     def _find_twins(self) -> Integers:
         rows = self._sieve.rows

@@ -56,8 +56,7 @@ def place(
     rows = sieve.rows
     groups = clusters.numbers(rows["group_id"])
     leaders = clusters.leaders(labels, groups, sieve.live)
-    replaced = guards.predecessors_splits()
-    earlier = np.where(sieve.live, np.where(replaced >= 0, replaced, earlier), -1)
+    earlier = np.where(sieve.live, np.where(earlier >= 0, earlier, guards.relatives_splits()), -1)
     keys = np.where(sieve.live[leaders], groups[leaders], -1 - labels)
     splits = assign(rows, keys, sieve.live, np.where(active, bound, -1), earlier, recipe)
     splits = np.where(guards.mask, guards.splits, splits)
