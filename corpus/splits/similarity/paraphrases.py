@@ -5,66 +5,33 @@ from functools import lru_cache
 
 import numpy as np
 
-from corpus.errors import InputError
-from corpus.pretrained import locate
 from corpus.recipe.document import Similarity
 from corpus.splits.similarity.search import CROWD
+from corpus.splits.similarity.sentence_models import Embedder, load_embedder
 from corpus.splits.similarity.shingles import distinct, held, read_bytes, set_of
 from corpus.splits.similarity.sketches import Sketches
 from corpus.thai.points import Array
 
-#: Sentence models are trained on about this many tokens, whatever their position tables allow.
-_WINDOW = 128
 _TEXTS_PER_BATCH = 256
-_WINDOWS_PER_BATCH = 32
 _COSINES_AT_ONCE = 1 << 24
 
 
-class Embedder:
-    """Unit vectors for texts: the mean token of all their windows. A build asks often, so they are kept."""
-
-    def __init__(self, name: str, revision: str | None) -> None:
-        import torch
-        from transformers import AutoModel, AutoTokenizer
-
-        try:
-            source = locate(name, revision)
-            self._tokenizer = source.load(AutoTokenizer)
-            model = source.load(AutoModel, dtype=torch.float32)
-        except InputError as error:
-            raise InputError(f"The paraphrase model did not load. {error}") from error
-        self._model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-        self._vectors: dict[int, Array] = {}
-
-    def vectors(self, sketches: Sketches) -> Array:
-        """By rank."""
-        names = [hash(_text(sketches, rank)) for rank in range(len(sketches.sizes))]
-        new = list({name: rank for rank, name in enumerate(names) if name not in self._vectors}.values())
-        for start in range(0, len(new), _TEXTS_PER_BATCH):
-            ranks = new[start : start + _TEXTS_PER_BATCH]
-            vectors = self._embed([_text(sketches, rank) for rank in ranks])
-            self._vectors.update(zip((names[rank] for rank in ranks), vectors, strict=True))
-        return np.array([self._vectors[name] for name in names])
-
-    def _embed(self, texts: list[str]) -> Array:
-        import torch
-
-        encoded = self._tokenizer(texts, truncation=True, max_length=_WINDOW, return_overflowing_tokens=True)
-        windows = encoded["input_ids"]
-        owners = np.array(encoded["overflow_to_sample_mapping"])
-        sums = np.zeros((len(texts), self._model.config.hidden_size), np.float32)
-        by_length = np.argsort(list(map(len, windows)), kind="stable")
-        for start in range(0, len(windows), _WINDOWS_PER_BATCH):
-            chosen = by_length[start : start + _WINDOWS_PER_BATCH]
-            batch = self._tokenizer.pad({"input_ids": [windows[at] for at in chosen]}, return_tensors="pt")
-            with torch.inference_mode():
-                tokens = self._model(**batch.to(self._model.device)).last_hidden_state
-                summed = (tokens * batch["attention_mask"].unsqueeze(-1)).sum(1)
-            np.add.at(sums, owners[chosen], summed.cpu().numpy())
-        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+@lru_cache(maxsize=1)
+def _known_vectors(embedder: Embedder) -> dict[int, Array]:
+    """The vectors that a model has given, by the hash of their text. A build asks for the same ones often."""
+    return {}
 
 
-load_embedder = lru_cache(maxsize=1)(Embedder)
+def _vectors(sketches: Sketches, embedder: Embedder) -> Array:
+    """By rank."""
+    known = _known_vectors(embedder)
+    names = [hash(_text(sketches, rank)) for rank in range(len(sketches.sizes))]
+    new = list({name: rank for rank, name in enumerate(names) if name not in known}.values())
+    for start in range(0, len(new), _TEXTS_PER_BATCH):
+        ranks = new[start : start + _TEXTS_PER_BATCH]
+        vectors = embedder.text_vectors([_text(sketches, rank) for rank in ranks])
+        known.update(zip((names[rank] for rank in ranks), vectors, strict=True))
+    return np.array([known[name] for name in names])
 
 
 def _text(sketches: Sketches, rank: int) -> str:
@@ -76,7 +43,7 @@ def find_paraphrases(
 ) -> tuple[Array, Array]:
     """Rows like those of `find_links`, and their cosines."""
     assert settings.paraphrase_model
-    vectors = load_embedder(settings.paraphrase_model, settings.paraphrase_revision).vectors(sketches)
+    vectors = _vectors(sketches, load_embedder(settings.paraphrase_model, settings.paraphrase_revision))
     labels = np.arange(len(vectors))
     links = []
     cosines = []
