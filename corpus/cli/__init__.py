@@ -6,15 +6,19 @@ from typing import Annotated
 import typer
 
 from corpus.cli import (
+    app_command,
     audit_commands,
     build_commands,
+    checking_commands,
     detector_commands,
     evaluation_commands,
     overlap_command,
     query_commands,
     release_commands,
+    serve_command,
     strike_command,
     tokens_command,
+    trace_command,
 )
 from corpus.cli.output import note, say
 from corpus.errors import CorpusError
@@ -36,6 +40,10 @@ for module in (
     tokens_command,
     detector_commands,
     evaluation_commands,
+    checking_commands,
+    trace_command,
+    serve_command,
+    app_command,
 ):
     app.add_typer(module.app)
 

@@ -1,6 +1,5 @@
 """Commands that train, export and run detectors."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -126,27 +125,6 @@ def export(
 
 
 @app.command()
-def score(
-    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
-    release: Release,
-    out: Annotated[Path, typer.Option(help="The predictions: .parquet, .jsonl, .json or .csv.")],
-    split: Annotated[list[str] | None, typer.Option(help="Score only this split. Repeatable.")] = None,
-    ai_label: AiLabel = None,
-    as_json: Json = False,
-) -> None:
-    """Score every split but train."""
-    from corpus.models import scoring
-
-    with progress_bars() as progress:
-        table = scoring.score(model, release, out, split or scoring.SCORED_SPLITS, ai_label, progress)
-    rows = len(table)
-    invalid = table["score"].null_count
-    if as_json:
-        return print_json({"predictions": out, "rows": rows, "invalid": invalid})
-    say(f"Wrote {out}: {rows:,} rows" + (f", of which {invalid:,} could not be scored." if invalid else "."))
-
-
-@app.command()
 def stack(
     release: Release,
     members: Annotated[list[str], typer.Argument(help=f"Two or more. {MODEL_HELP}")],
@@ -162,31 +140,6 @@ def stack(
     if as_json:
         return print_json(manifest.model_dump())
     say(f"Wrote {out}, fitted on {manifest.training['dev_rows']['rows']:,} rows of dev.")
-
-
-@app.command()
-def detect(
-    model: Annotated[str, typer.Argument(help="A detector with a policy attached.")],
-    file: Annotated[
-        Path, typer.Argument(help="Text, Markdown, HTML, docx, PDF or RTF; - for standard input.")
-    ],
-    policy: Annotated[Path | None, typer.Option(help="A policy file, in place of the attached one.")] = None,
-    encoding: Annotated[str, typer.Option(help="The file's encoding, if it has no BOM.")] = "utf-8",
-    ai_label: AiLabel = None,
-    as_json: Json = False,
-) -> None:
-    """Say whether one text carries an AI-like signal."""
-    from corpus.models.verdicts import CAUTION, CalibratedDetector
-    from corpus.sources import document_text
-
-    text = document_text(sys.stdin.buffer.read() if str(file) == "-" else file, str(file), encoding)
-    detection = CalibratedDetector(model, policy, ai_label).detect(text)
-    if as_json:
-        return print_json(asdict(detection))
-    say(f"{detection.answer} ({detection.language}, {detection.words:,} words)", "bold")
-    say(f"{detection.scope} {CAUTION}")
-    for sentence in detection.marked or ():
-        say(f"  marked: {sentence}")
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """`sql` and `show`."""
 
 import csv
-import re
 import sys
 from types import SimpleNamespace
 from typing import Annotated, Any
@@ -20,7 +19,6 @@ _TABLE_ROWS = 200
 _READABLE = 16
 # The brackets keep the edits visible where there is no colour.
 _MARKS = {"kept": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
 @app.command()
@@ -63,8 +61,9 @@ def sql(
 
 
 def _spreadsheet_row(row: Any) -> list[Any]:
-    """A text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    cells = [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+    from corpus.reports.spreadsheets import spreadsheet_row
+
+    cells = spreadsheet_row(row)
     return [plain(cell) if sys.stdout.isatty() and cell else cell for cell in cells]
 
 

@@ -70,11 +70,16 @@ def overlap(a: str | Path | Side, b: str | Path | Side, settings: Similarity | N
     )
 
 
+def is_release(path: str | Path) -> bool:
+    """Whether `path` is a release's folder, or the name of a release of this project and of nothing else."""
+    if Path(path).exists():
+        return Path(path, MANIFEST).is_file()
+    return Path(RELEASES, path, MANIFEST).is_file()
+
+
 def read_side(path: str | Path, text_column: str | None = None, encoding: str = "utf-8") -> Side:
     """The texts of a release, by path or by name, or of whatever a source's `path` may name."""
-    if (Path(path) / MANIFEST).is_file() or (
-        not Path(path).exists() and Path(RELEASES, path, MANIFEST).is_file()
-    ):
+    if is_release(path):
         release = open_release(path)
         rows = pa.concat_tables(release.read(split, ["id", "split", "text"]) for split in SPLITS)
         return Side(str(path), rows.set_column(2, "text", canonical_array(rows["text"])))

@@ -33,12 +33,14 @@ def read_texts(
     found = dict.fromkeys(file for path in given for file in find_files(str(path), Path(), "this folder"))
     column = column_name(column)
     for path in found:
-        file = File(path, str(path), encoding, expected=frozenset({column, "id"}))
+        # A file's name need not be valid UTF-8, and no report could hold it then.
+        name = str(path).encode(errors="backslashreplace").decode()
+        file = File(path, name, encoding, expected=frozenset({column, "id"}))
         try:
             if is_table(file):
                 yield from _table(file, column)
             elif kind_of(path) or path in named:
-                yield _named(file.name, document_text(path, encoding=encoding))
+                yield _named(file.name, document_text(path, name, encoding))
             else:
                 yield NamedText(file.name, None, f"{file.name} is no document or table. Convert it.")
         except InputError as error:

@@ -1,0 +1,1 @@
+"""`corpus serve`: detecting and tracing over HTTP. It needs the extra `serve`."""
