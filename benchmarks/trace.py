@@ -14,6 +14,7 @@ import copy
 import gzip
 import json
 import random
+import re
 import statistics
 import time
 from pathlib import Path
@@ -53,6 +54,7 @@ UNRELATED = {
 MODEL_ESSAYS = 200
 HELD_OUT = 400
 EXCERPT_WORDS = 30
+OPENING_WORDS = 80
 LOOK_ALIKES = str.maketrans({"a": "а", "e": "е", "o": "о", " ": " \u200b"})
 
 
@@ -115,6 +117,9 @@ def design(data, half):
         sets[f"paraphrase, {name}"] = [(text, parent) for parent, text in one_each.items()]
     for name, rows in held.items():
         sets[f"unrelated, {name}"] = [(row["text"], None) for row in rows[side]]
+    hardest = [held["essays on the same question"][side], held["abstracts of the same field"][side]]
+    openings = [thai.cut(row["text"], OPENING_WORDS) for pair in zip(*hardest, strict=True) for row in pair]
+    sets["unrelated, openings of those essays and abstracts"] = [(text, None) for text in openings]
     # DIPPER's rewrites of essays by models are freer, and many of those essays answer one question.
     outfox = {row["id"]: row for row in read(data, "en/matched/outfox")}
     rewrites = rng.sample([row for row in outfox.values() if row["method"] == "paraphrase"], MODEL_ESSAYS)
@@ -141,7 +146,7 @@ def main():
     parser.add_argument("--index", type=Path, required=True, help="a folder for the reference and its index")
     parser.add_argument("--count", type=int, default=100, help="documents of each set but the excerpts")
     parser.add_argument("--half", choices=("dev", "test"), default="test")
-    parser.add_argument("--sets", default="", help="only those whose name starts with this")
+    parser.add_argument("--sets", default="", help="only those whose name matches this pattern")
     options = parser.parse_args()
     reference, sets = design(options.data, options.half)
     index = index_of(reference, options.index)
@@ -154,14 +159,15 @@ def main():
         "| set | documents | copies alone | with embeddings | with the cross-encoder | s a document | CPU s |"
     )
     for name, documents in sets.items():
-        if not name.startswith(options.sets):
+        if not re.search(options.sets, name):
             continue
         if name.startswith("excerpt"):
             hits = sum(is_hit(copies.trace(text), source) for text, source in documents)
             print(f"| {name} | {len(documents):,} | {hits} | | | | |", flush=True)
             continue
         results = []
-        for text, source in documents[: options.count]:
+        count = options.count // 4 if name.endswith("on essays") else options.count  # they are long
+        for text, source in documents[:count]:
             wall = time.perf_counter()
             cpu = time.process_time()
             found = full.trace(text)

@@ -37,7 +37,6 @@ class Lead(NamedTuple):
     source: int
     words: range
     source_words: range
-    cosine: float
 
 
 class WordSearch:
@@ -63,7 +62,7 @@ class WordSearch:
                 first = int(self._starts[window])
                 words = range(start, start + 2 * _STRIDE)
                 source_words = range(first, first + 2 * _STRIDE)
-                leads.append(Lead(int(self._sources[window]), words, source_words, float(cosines[window])))
+                leads.append(Lead(int(self._sources[window]), words, source_words))
         return leads
 
     def _best(self, cosines: Array) -> Array:

@@ -27,9 +27,7 @@ class Candidate(NamedTuple):
     words: int
     #: The mean over its links, by words.
     cosine: float
-    #: How alike the words around it are to those around the source's passage.
-    word_cosine: float
-    #: The two sides of each link.
+    #: The two sides of each link, the weightiest first.
     pairs: list[tuple[str, str]]
 
 
@@ -41,8 +39,8 @@ class RewordingSearch:
         self._stored = None
         if index.manifest.embedding_model:
             self._stored = SentenceSearch(index.rows, self._embedder.sentence_vectors([""]).shape[1])
-        #: The vectors of sources' sentences, since a class's essays lead to the same few sources.
-        self._remembered: dict[tuple[int, int], Array] = {}
+        #: Vectors by the hash of their sentence, since a class's essays lead to the same few sources.
+        self._remembered: dict[int, Array] = {}
 
     def candidates(self, document: KeyedText, excluded: Array, copied: Array) -> list[Candidate]:
         """What may be reworded, the best first. `copied` marks the characters that are accounted for."""
@@ -64,26 +62,23 @@ class RewordingSearch:
         found = []
         for source in sorted(sources):
             for links in align(own, self._source_sentences(source, leads[source])):
-                found.append(_candidate(document, source, self._read_source(source), links, leads[source]))
+                found.append(_candidate(document, source, self._read_source(source), links))
         return sorted(found, key=lambda candidate: -candidate.words * candidate.cosine**2)
 
     def _embed(self, text: KeyedText, numbers: Array) -> Array:
-        return self._embedder.sentence_vectors(
-            [text.text[start:end] for start, end in text.sentences[numbers]]
-        )
+        if len(self._remembered) > _REMEMBERED_VECTORS:
+            self._remembered.clear()
+        sentences = [text.text[start:end] for start, end in text.sentences[numbers]]
+        if new := [sentence for sentence in sentences if hash(sentence) not in self._remembered]:
+            self._remembered.update(zip(map(hash, new), self._embedder.sentence_vectors(new), strict=True))
+        return np.array([self._remembered[hash(sentence)] for sentence in sentences])
 
     def _source_sentences(self, source: int, leads: list[Lead]) -> Sentences:
         text = self._read_source(source)
         if self._stored:
             return _sentences(text, np.arange(len(text.sentences)), self._stored.vectors_of(source))
-        if len(self._remembered) > _REMEMBERED_VECTORS:
-            self._remembered.clear()
         numbers = np.flatnonzero(_sentences_within(text, [lead.source_words for lead in leads]))
-        new = [number for number in numbers.tolist() if (source, number) not in self._remembered]
-        if new:
-            vectors = self._embed(text, np.array(new))
-            self._remembered.update(zip(((source, number) for number in new), vectors, strict=True))
-        return _sentences(text, numbers, np.array([self._remembered[source, number] for number in numbers]))
+        return _sentences(text, numbers, self._embed(text, numbers))
 
 
 def _sentences(text: KeyedText, numbers: Array, vectors: Array) -> Sentences:
@@ -106,23 +101,18 @@ def _span(text: KeyedText, ranges: list[range]) -> Span:
     return int(text.sentences[first, 0]), int(text.sentences[last, 1])
 
 
-def _candidate(
-    document: KeyedText, row: int, source: KeyedText, links: list[Link], leads: list[Lead]
-) -> Candidate:
+def _candidate(document: KeyedText, row: int, source: KeyedText, links: list[Link]) -> Candidate:
     span = _span(document, [link.own for link in links])
-    first, last = document.words[:, 0].searchsorted(span)
     words = sum(link.words for link in links)
     pairs = []
     for link in sorted(links, key=lambda link: -link.words * link.cosine):
         own = document.text[slice(*_span(document, [link.own]))]
         pairs.append((own, source.text[slice(*_span(source, [link.theirs]))]))
-    around = [lead.cosine for lead in leads if lead.words.start < last and lead.words.stop > first]
     return Candidate(
         source=row,
         span=span,
         source_span=_span(source, [link.theirs for link in links]),
         words=words,
         cosine=sum(link.cosine * link.words for link in links) / max(words, 1),
-        word_cosine=max(around, default=0),
         pairs=pairs,
     )

@@ -58,7 +58,10 @@ class Tracer:
         if self._rewordings:
             for candidate in self._rewordings.candidates(document, excluded, owners >= 0):
                 within = owners[slice(*candidate.span)]
-                if (within >= 0).mean() < _MOSTLY_TRACED and is_reworded(candidate, self.scorer):
+                if (within >= 0).mean() >= _MOSTLY_TRACED:
+                    continue
+                is_named = any(one.source == candidate.source and one.kind != "common" for one in found)
+                if is_reworded(candidate, len(document.words), is_named, self.scorer):
                     within[within < 0] = len(found)
                     found.append(Found("reworded", candidate.source, candidate.span, candidate.source_span))
         sources = self._shares(found, owners)
