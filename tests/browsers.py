@@ -26,10 +26,10 @@ def chromium_path():
 
 
 @contextmanager
-def chromium(playwright, profile, **options):
+def chromium(playwright, profile):
     """A browser's context. Opening the same profile again is a restart."""
     context = playwright.chromium.launch_persistent_context(
-        profile, executable_path=chromium_path(), args=FLAGS, **options
+        profile, executable_path=chromium_path(), args=FLAGS, reduced_motion="reduce"
     )
     context.set_default_timeout(180_000)
     try:
@@ -39,9 +39,9 @@ def chromium(playwright, profile, **options):
 
 
 @contextmanager
-def serving(app):
+def serving(app, server_for=open_server):
     """The address of the app in this folder, for as long as the block runs."""
-    with open_server(app) as server:
+    with server_for(app) as server:
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/"
@@ -54,6 +54,13 @@ def open_page(context, address):
     page = context.new_page()
     page.goto(address)
     page.wait_for_selector("body:not([data-state=busy])")
+    return page
+
+
+def open_bare(context, address):
+    """A page of the app that runs nothing by itself, from which to call its scripts."""
+    page = context.new_page()
+    page.goto(address + "licences.txt")
     return page
 
 

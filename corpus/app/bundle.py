@@ -89,7 +89,7 @@ def write_app(
         "base": manifest.training.get("base"),
         "has_sentence_model": reads_sentences,
     }
-    files |= _rendered(words["en"], values)
+    files |= _rendered(words, values)
     settings["release"] = hashlib.sha256(_json([_assets(files), settings])).hexdigest()
     files["data/detector.json"] = _json(settings)
     worker = files.pop(SERVICE_WORKER)
@@ -113,7 +113,7 @@ def _words() -> dict[str, Any]:
     return {tongue: words | answer_words(tongue) for tongue, words in interface.items()}
 
 
-def _rendered(english: dict[str, Any], values: dict[str, Any]) -> dict[str, bytes]:
+def _rendered(words: dict[str, Any], values: dict[str, Any]) -> dict[str, bytes]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
         autoescape=jinja2.select_autoescape(["html.jinja"]),
@@ -121,7 +121,8 @@ def _rendered(english: dict[str, Any], values: dict[str, Any]) -> dict[str, byte
         keep_trailing_newline=True,
     )
     environment.globals |= {
-        "english": lambda key: reduce(getitem, key.split("."), english),
+        "english": lambda key: reduce(getitem, key.split("."), words["en"]),
+        "thai": lambda key: reduce(getitem, key.split("."), words["th"]),
         "content_policy": CONTENT_POLICY,
         "libraries": LIBRARIES,
         "pythainlp": PYTHAINLP_VERSION,

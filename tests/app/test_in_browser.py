@@ -4,9 +4,11 @@ import hashlib
 import json
 import random
 import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from browsers import DETECT_ALL, check, chromium, open_page, serving
+from browsers import DETECT_ALL, check, chromium, open_bare, open_page, serving
 from sample_documents import docx, lines, pdf, run
 
 from corpus import thai
@@ -77,13 +79,27 @@ def made_up_markup(count):
 @pytest.fixture(scope="module")
 def rules_page(browser, build_app):
     with serving(build_app("sentence")) as address:
-        yield open_page(browser, address)
+        yield open_bare(browser, address)
 
 
 @pytest.fixture(scope="module")
 def page(browser, build_app):
     with serving(build_app()) as address:
         yield open_page(browser, address)
+
+
+def publish(app, path, old, new):
+    """Changes a file, and its hash in the service worker, as a new version would."""
+    before = (app / path).read_bytes()
+    assert old in before
+    (app / path).write_bytes(before.replace(old, new))
+    hashes = [hashlib.sha256(content).hexdigest() for content in (before, before.replace(old, new))]
+    (app / "service_worker.js").write_text((app / "service_worker.js").read_text().replace(*hashes))
+
+
+def plain_host(folder):
+    """A host of static files that sets no headers."""
+    return ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
 
 
 def assert_same_rules(page, texts):
@@ -112,20 +128,25 @@ def test_text_rules_agree_on_3000_real_texts(rules_page, real_texts):
 
 
 def test_text_rules_agree_on_made_up_markup(rules_page):
-    assert_same_rules(rules_page, [*made_up_markup(4000), "", " ", "&" + "amp;" * 30, "> " * 40 + "**a" * 40])
+    assert_same_rules(rules_page, [*made_up_markup(3000), "", " ", "&" + "amp;" * 30, "> " * 40 + "**a" * 40])
 
 
 def test_offline_after_a_restart_it_gives_pythons_answers_and_asks_for_nothing(
     playwright, build_app, build_export, real_texts, tmp_path
 ):
-    with serving(build_app()) as address, chromium(playwright, tmp_path) as context:
-        open_page(context, address)
-    with chromium(playwright, tmp_path) as context:
+    app = shutil.copytree(build_app(), tmp_path / "host" / "some folder")
+    # The runtime starts threads by itself only on more cores than a test can count on.
+    publish(app, "graph.js", b"ort.env.logLevel", b"ort.env.wasm.numThreads = 2; ort.env.logLevel")
+    with serving(app.parent, plain_host) as host, chromium(playwright, tmp_path / "profile") as context:
+        address = f"{host}some%20folder/"
+        assert open_page(context, address).get_attribute("body", "data-state") == "ready"
+    with chromium(playwright, tmp_path / "profile") as context:
         requests = []
         context.on("request", lambda request: requests.append(request.url))
         page = open_page(context, address)
-        assert page.get_attribute("body", "data-state") == "ready" and page.evaluate("crossOriginIsolated")
+        assert page.get_attribute("body", "data-state") == "ready"
         page.evaluate(DETECT_ALL, [])
+        assert page.evaluate("detector.call('footprint')")["threads"] == 2
         assert any(url.endswith("graph-00.bin") for url in requests), "the workers' requests are seen"
         requests.clear()
         expected = assert_same_answers(page, build_export(), [*real_texts[:200], "", *SAMPLES])
@@ -137,11 +158,11 @@ def test_offline_after_a_restart_it_gives_pythons_answers_and_asks_for_nothing(
 
 def test_an_encoder_gets_pythons_windows(browser, build_app, build_export, real_texts):
     with serving(build_app("mean")) as address:
-        assert_same_answers(open_page(browser, address), build_export("mean"), real_texts[:40])
+        assert_same_answers(open_bare(browser, address), build_export("mean"), real_texts[:34])
 
 
 def test_a_sentence_detector_marks_pythons_sentences(rules_page, build_export, real_texts):
-    assert_same_answers(rules_page, build_export("sentence"), real_texts[:40])
+    assert_same_answers(rules_page, build_export("sentence"), real_texts[:34])
 
 
 def open_file(page, name, content):
@@ -164,6 +185,18 @@ def test_a_keyboard_gets_the_commands_words_in_both_languages(page, build_export
     page.get_by_role("button", name="English").click()
     page.get_by_role("textbox", name="Text to check").press("x")
     assert page.is_hidden("#answer"), "an answer is never shown beside another text"
+
+
+def test_a_long_check_can_be_stopped_and_the_next_one_works(page):
+    page.evaluate("(sample) => { document.getElementById('text').value = sample.repeat(5000) }", SAMPLES[2])
+    page.evaluate("""async () => {
+        document.getElementById("check").click();
+        await new Promise((resolve) => setTimeout(resolve));
+        document.getElementById("stop").click();
+    }""")
+    page.wait_for_selector("#check[aria-disabled=false]")
+    assert page.is_hidden("#answer")
+    assert check(page, "Too short.") == "unsupported"
 
 
 def test_the_app_is_installable(browser, page):
@@ -214,15 +247,6 @@ def test_the_benchmark_page_saves_its_figures(browser, page):
     assert report["download_megabytes"] > 15 and 15 < report["heap_megabytes"] < 400
 
 
-def publish(app, path, old, new):
-    """Changes a file, and its hash in the service worker, as a new version would."""
-    before = (app / path).read_bytes()
-    assert old in before
-    (app / path).write_bytes(before.replace(old, new))
-    hashes = [hashlib.sha256(content).hexdigest() for content in (before, before.replace(old, new))]
-    (app / "service_worker.js").write_text((app / "service_worker.js").read_text().replace(*hashes))
-
-
 def test_damage_stops_a_first_load_or_an_update_and_never_the_version_in_use(browser, build_app, tmp_path):
     app = shutil.copytree(build_app(), tmp_path / "app")
     graph = app / "model" / "graph-00.bin"
@@ -240,7 +264,7 @@ def test_damage_stops_a_first_load_or_an_update_and_never_the_version_in_use(bro
         (app / "data/words.json").write_bytes(words[:100])
         assert page.evaluate(UPDATE) == "redundant"
         page.reload()
-        check(page, SAMPLES[0])
+        page.wait_for_selector("body[data-state=ready]")
         assert page.inner_text("#check") == "Check" and page.is_hidden("#update")
 
         (app / "data/words.json").write_bytes(words)

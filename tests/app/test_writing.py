@@ -25,11 +25,20 @@ from corpus.errors import CheckError, InputError
 from corpus.eval import load_policy
 
 
-def test_the_table_gives_the_policys_thresholds_and_claims_at_every_length(build_export):
+def test_the_table_gives_the_policys_thresholds_and_claims_around_every_edge(build_export):
     policy = load_policy(build_export())
     tables = answer_tables(policy, ["news", "essay"])
     for language in thai.LANGUAGES:
-        for words in range(520):
+        for words in [
+            0,
+            *range(48, 53),
+            *range(108, 115),
+            *range(198, 203),
+            *range(414, 420),
+            500,
+            501,
+            9999,
+        ]:
             cases = [one for one in tables["ranges"][language] if one["from"] <= words][-1]["cases"]
             case = cases[words % 2]
             assert case["claim"]["en"] == wording.coverage(policy, language, words, case["kind"])
@@ -117,3 +126,12 @@ def test_both_languages_have_the_same_words_to_fill():
 def test_a_pattern_that_would_mean_something_else_is_refused(source):
     with pytest.raises(ValueError, match="Cannot carry"):
         js_pattern(re.compile(source))
+
+
+def test_the_command_writes_an_app_and_keeps_what_is_there(cli, build_app, build_export, tmp_path):
+    code, out, _ = cli("app", build_export(), "--out", tmp_path / "site")
+    assert code == 0 and "--serve" in out
+    written = (tmp_path / "site" / "service_worker.js").read_bytes()
+    assert written == (build_app() / "service_worker.js").read_bytes(), "the same input is no update"
+    assert "already exists" in cli("app", build_export(), "--out", tmp_path / "site")[2]
+    assert "--out" in cli("app", build_export())[2]

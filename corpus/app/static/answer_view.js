@@ -29,7 +29,7 @@ function drawAnswer() {
     "answer.kind": isJudged && shown.kind,
     "answer.score": isJudged && shown.score.toFixed(2),
     "answer.threshold": isJudged && shown.threshold.toFixed(2),
-    "about.version": settings.version,
+    "about.version": shown.version,
   });
 }
 

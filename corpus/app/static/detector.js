@@ -27,7 +27,7 @@ export const footprint = () => ({ heapBytes: heapBytes(), threads: threads(), ru
 /** The language and the length of a text in any form. */
 export const count = (text) => measure(canonical(text));
 
-/** The fields of Python's Detection, with the `claim` in each language of the interface. */
+/** The fields of Python's Detection, the `claim` in each language of the interface, and the model's `version`. */
 export async function detect(text, onProgress) {
   const form = canonical(text);
   const { language, words } = measure(form);
@@ -47,6 +47,7 @@ export async function detect(text, onProgress) {
     kind,
     assistance,
     claim,
+    version: model.settings.version,
   };
 }
 

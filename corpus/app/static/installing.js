@@ -13,7 +13,7 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 export async function install(onProgress) {
   const workers = navigator.serviceWorker;
   if (!workers) throw new Failure(isSecureContext ? "old_browser" : "insecure");
-  let registration = await workers.getRegistration(SCOPE);
+  let registration = await workers.getRegistration(SCOPE).catch(refused);
   if (registration?.scope !== SCOPE || !registration.active) registration = await firstDownload(onProgress);
   if (workers.controller?.scriptURL !== SCRIPT.href) {
     // A forced reload leaves the page without its service worker.
@@ -33,7 +33,7 @@ async function firstDownload(onProgress) {
   try {
     // A browser stops an installation after some minutes. On a slow line, the next one goes on from there.
     for (let attempt = 0; attempt < ATTEMPTS && !failure; attempt++) {
-      const registration = await register();
+      const registration = await navigator.serviceWorker.register(SCRIPT, { updateViaCache: "none" }).catch(refused);
       const worker = registration.installing ?? registration.waiting ?? registration.active;
       while (worker && !["activated", "redundant"].includes(worker.state)) await next(worker, "statechange");
       if (worker?.state === "activated") return registration;
@@ -45,12 +45,8 @@ async function firstDownload(onProgress) {
   }
 }
 
-async function register() {
-  try {
-    return await navigator.serviceWorker.register(SCRIPT, { updateViaCache: "none" });
-  } catch (error) {
-    throw new Failure(error.name === "TypeError" ? "download" : "no_storage", error.message);
-  }
+function refused(error) {
+  throw new Failure(error.name === "TypeError" ? "download" : "no_storage", error.message);
 }
 
 /** Calls `onUpdate` when a whole new version is on the device, with the function that starts it. */

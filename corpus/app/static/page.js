@@ -36,14 +36,14 @@ async function start() {
 }
 
 async function check() {
-  const text = editor.value;
   if (isChecking) return;
-  if (!text.trim()) return refuse(new Failure("no_text"));
-  if (text.length > MAX_CHARACTERS) return refuse(new Failure("too_long"));
+  if (!editor.value.trim()) return refuse(new Failure("no_text"));
+  if (editor.value.length > MAX_CHARACTERS) return refuse(new Failure("too_long"));
   setChecking(true);
   showAnswer(null);
-  const detector = await started;
-  if (detector && isChecking) await checkWith(detector, text);
+  const stopped = new Promise((resolve) => (element("stop").onclick = () => resolve(null)));
+  const detector = await Promise.race([started, stopped]);
+  if (detector) await checkWith(detector, editor.value);
   setChecking(false);
 }
 
@@ -72,7 +72,6 @@ function setChecking(isOn) {
   isChecking = isOn;
   editor.readOnly = isOn;
   element("stop").hidden = !isOn;
-  element("stop").onclick = () => setChecking(false);
   element("clear").hidden = isOn || !editor.value;
   for (const id of ["check", "open"]) element(id).setAttribute("aria-disabled", isOn);
   if (hadFocus) element("check").focus();

@@ -31,5 +31,6 @@ export function installWithProgress() {
   });
 }
 
+element("stuck").remove();
 element("retry").addEventListener("click", () => location.reload());
 inEachTongue(draw);

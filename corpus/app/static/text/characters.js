@@ -3,14 +3,29 @@
 import { rules } from "./rule_data.js";
 
 const { INVISIBLE, LINE_BREAK, MARK, PLAIN_FORMS, SPACE, THAI, UNSTABLE, VARIANT } = rules.characters;
+const ARGUMENTS_AT_ONCE = 8192;
 
 export const kindOf = new Uint16Array(0x110000);
 rules.kindRuns.forEach(([start, kind], run) => kindOf.fill(kind, start, rules.kindRuns[run + 1]?.[0]));
 
 export const ord = (character) => character.codePointAt(0);
-export const toPoints = (text) => Array.from(text, ord);
-export const toText = (points) => points.map((point) => String.fromCodePoint(point)).join("");
 export const kindsIn = (points) => points.reduce((present, point) => present | kindOf[point], 0);
+
+export function toPoints(text) {
+  const points = [];
+  for (let index = 0; index < text.length; index += points.at(-1) > 0xffff ? 2 : 1) {
+    points.push(text.codePointAt(index));
+  }
+  return points;
+}
+
+export function toText(points) {
+  let text = "";
+  for (let start = 0; start < points.length; start += ARGUMENTS_AT_ONCE) {
+    text += String.fromCodePoint(...points.slice(start, start + ARGUMENTS_AT_ONCE));
+  }
+  return text;
+}
 
 const plainForm = (point) => toPoints(PLAIN_FORMS[String.fromCodePoint(point)]);
 const isTone = (point) => point >= 0x0e48 && point <= 0x0e4b;
