@@ -31,6 +31,8 @@ from browsers import DETECT_ALL, chromium, open_page, serving
 
 TRANSFORMERS_JS = "@huggingface/transformers@4.3.2"
 MINILM = "Xenova/all-MiniLM-L6-v2"
+#: The browser compiles the hot parts of a runtime again during its first scans.
+WARM_UP = 6
 BASELINE = """
 import { env, pipeline } from "./transformers.min.js";
 const here = new URL(".", import.meta.url);
@@ -108,14 +110,14 @@ def report_speed(page, text, runs):
         return sum(process["cpuTime"] for process in browser.send("SystemInfo.getProcessInfo")["processInfo"])
 
     times = {name: [] for name in SCANS}
-    for _ in range(runs + 1):
+    for _ in range(WARM_UP + runs):
         for name, scan in SCANS.items():
             used = processor_seconds()
             started = time.perf_counter()
             page.evaluate(scan, text)
             times[name].append((time.perf_counter() - started, processor_seconds() - used))
     for place, clock in enumerate(("wall clock", "processor time")):
-        ours, baseline = (statistics.median(row[place] for row in rows[1:]) for rows in times.values())
+        ours, baseline = (statistics.median(row[place] for row in rows[WARM_UP:]) for rows in times.values())
         print(
             f"300 words, {clock}: {ours:.3f} s, and transformers.js {baseline:.3f} s ({baseline / ours:.2f} times)"
         )
