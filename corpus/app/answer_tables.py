@@ -28,7 +28,7 @@ def answer_words(tongue: str) -> dict[str, Any]:
 
 def answer_tables(policy: Policy, kinds: Sequence[str]) -> dict[str, Any]:
     """The `ranges` of each language, and a summary of them for the page."""
-    ranges = {language: _ranges(policy, language, kinds) for language in thai.LANGUAGES}
+    ranges = {language: _ranges(policy, language, [*kinds] or [None]) for language in thai.LANGUAGES}
     supported = [_supported(policy, language) for language in thai.LANGUAGES]
     tells_assistance = any(bucket.assisted_threshold is not None for bucket in policy.buckets)
     return {
@@ -39,11 +39,11 @@ def answer_tables(policy: Policy, kinds: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _ranges(policy: Policy, language: str, kinds: Sequence[str]) -> list[dict[str, Any]]:
+def _ranges(policy: Policy, language: str, kinds: Sequence[str | None]) -> list[dict[str, Any]]:
     """Each range holds from its number of words up to the next one's."""
     ranges: list[dict[str, Any]] = []
     for words in _lengths_near_edges(policy, language):
-        cases = [_case(policy, language, words, kind) for kind in kinds or [None]]
+        cases = [_case(policy, language, words, kind) for kind in kinds]
         if not ranges or cases != ranges[-1]["cases"]:
             ranges.append({"from": words, "cases": cases})
     return ranges
