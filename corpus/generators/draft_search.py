@@ -11,6 +11,7 @@ from typing import NamedTuple
 from corpus.generators.cuts import Excerpt, cut_ends, lacks_end, lacks_start, without_ending
 from corpus.generators.steering import LENGTH_BAND, LengthSample, LengthSteering
 from corpus.generators.writers import (
+    FALLBACK_RETRY_FACTOR,
     FINAL_FINISHES,
     AcceptedText,
     CheckedReply,
@@ -67,9 +68,10 @@ class DraftSearch:
         self._keeps_ending = not self._cuts_at_once and not lacks_end(self._cut)
         self._aim = self._length_to_aim_for()
 
-    def run(self, tries: int) -> Task[AcceptedText | None]:
+    def run(self, retries: int) -> Task[AcceptedText | None]:
         """The first reply that passes as it is, or failing that one that passes once it is cut."""
         context = self._context
+        tries = 1 + retries * (FALLBACK_RETRY_FACTOR if self._cuts_at_once else 1)
         chars = self._aim * surplus(self._original)
         cap = self._token_cap(chars)
         ask = self._steering.words_for(chars) * (_SURPLUS_TO_CUT if self._cuts_at_once else 1)

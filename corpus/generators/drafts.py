@@ -123,7 +123,7 @@ class DraftWriter(Writer):
     def _search(self, context: JobContext, original: Row, topic: str) -> Task[AcceptedText | None]:
         draw = partial(self._draw, context, original, topic)
         search = DraftSearch(context, original, draw, is_base=self.model.kind == "base")
-        return search.run(tries=self.step.retries + 1)
+        return search.run(self.step.retries)
 
     def _draw(self, context: JobContext, original: Row, topic: str) -> DraftPrompt:
         prompt = self._prompts.draw(original, context.random)

@@ -24,6 +24,8 @@ Task = Generator[list[Request], list[Reply], T]
 #: What a writer learnt from its pilot jobs. The journal keeps it, so it holds only what JSON can.
 Lesson = dict[str, Any]
 PILOT_SIZE = 16
+#: The fallbacks get this many times a step's retries, since their models fail often and cost little.
+FALLBACK_RETRY_FACTOR = 2
 #: The finish reasons that asking again would only bring back.
 FINAL_FINISHES = ("prompt_too_long", "content_filter", "refused")
 

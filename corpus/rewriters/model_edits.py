@@ -152,6 +152,11 @@ class EditableText:
     def sentence(self, index: int) -> AcceptedText:
         return self.edits.get(index) or self.originals[index]
 
+    def words_with(self, index: int, edit: AcceptedText) -> int:
+        """How many words the text would have with this edit in place of its sentence."""
+        others = sum(len(self.sentence(one).words) for one in range(len(self.originals)) if one != index)
+        return others + len(edit.words)
+
     def assemble(self, replies: list[Reply] | None = None) -> AcceptedText:
         """The text with its edits in place. `replies` defaults to those of every edit."""
         clean = []

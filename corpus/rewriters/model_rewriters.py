@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from corpus.generators.steering import FRAME_TOKENS, expected_tokens
 from corpus.generators.writers import (
+    FALLBACK_RETRY_FACTOR,
     FINAL_FINISHES,
     AcceptedText,
     Fault,
@@ -27,6 +28,7 @@ from corpus.rewriters.alignment import edit_ratio, word_distance
 from corpus.rewriters.methods import METHODS, TRAJECTORY, strengths_of
 from corpus.rewriters.model_edits import EditableText, EditStage, ModelEditor, unedited
 from corpus.rewriters.rewriter import ANY_CHANGE, BaseRewriter, in_band
+from corpus.thai import count_words, equivalent_words
 
 #: The share of its words that sending a sentence is expected to change, failed replies included.
 _YIELD = 0.25
@@ -57,6 +59,7 @@ class ModelRewriter(BaseRewriter):
     def __init__(self, step: Rewriter, recipe: Recipe, stages: Sequence[EditStage]) -> None:
         super().__init__(step, recipe)
         self._method = METHODS[step.method]
+        self._recipe = recipe
         self._stages = stages
         self._band = step.edit_ratio or ANY_CHANGE
         self._strengths = [one for one in strengths_of(step.method) if one in (step.strengths or [one])]
@@ -95,10 +98,14 @@ class ModelRewriter(BaseRewriter):
         editable = EditableText(parent["text"], context.random)
         if self._scope == "auto":
             editable.spare_ending()
-        written, ratio = yield from self._edit_sentences(editor, editable)
+        written, ratio = yield from self._edit_sentences(editor, editable, self._fewest_words(parent))
         if not editable.edits and context.rejected:
             return []
         return in_band(self._band, context, written, parent["text"], ratio)
+
+    def _fewest_words(self, parent: Row) -> float:
+        fewest, _ = self._recipe.word_limits(parent["source"])
+        return float(fewest / equivalent_words(1, parent["language"]))
 
     def _can_go_by_sentence(self, context: JobContext) -> bool:
         """Whether sentences may mend the job's last fault. An able model gets no such help with the gates."""
@@ -121,7 +128,10 @@ class ModelRewriter(BaseRewriter):
             if context.lesson is None and turn == 0:
                 context.pilot_sample = EditSample(None if edit else context.rejected[-1].fault.reason)
             ratio = 0.0
-            if edit:
+            if edit and count_words(edit.text, edit.words) < self._fewest_words(parent):
+                fault = Fault("too_short", "fewer words than a text may have")
+                context.rejected.append(RejectedText(fault, edit.raw_text, edit.replies))
+            elif edit:
                 ratio = edit_ratio(edit.text, original.text)
                 edit = edit._replace(columns={"edit_scope": "text"})
                 if accepted := in_band(self._band, context, edit, original.text, ratio):
@@ -140,16 +150,16 @@ class ModelRewriter(BaseRewriter):
         return []
 
     def _edit_sentences(
-        self, editor: ModelEditor, editable: EditableText
+        self, editor: ModelEditor, editable: EditableText, fewest: float
     ) -> Task[tuple[AcceptedText, float]]:
-        """The edited text and its edit ratio."""
+        """The edited text, which keeps at least `fewest` words, and its edit ratio."""
         sizes = [len(sentence.words) for sentence in editable.originals]
         total = sum(sizes)
         low, high = self.step.edit_ratio or self._method.aim
         changes: dict[int, int] = {}
         tries = dict.fromkeys(editable.order, 0)
         wanted = total * max(editor.context.random.uniform(*self._method.coverage), low / _YIELD)
-        for turn in range(self.step.retries + 1):
+        for turn in range(self.step.retries * FALLBACK_RETRY_FACTOR + 1):
             # Untried sentences first, then those changed least: they have the most to give.
             order = sorted(tries, key=lambda n: (changes.get(n, 0) / sizes[n], tries[n]))
             pieces = {}
@@ -162,12 +172,16 @@ class ModelRewriter(BaseRewriter):
                 change = word_distance(edit.words, editable.originals[index].words)
                 before = changes.get(index, 0)
                 spare: AcceptedText | None = edit
-                if before < change <= high * total - sum(changes.values()) + before:
+                helps = before < change <= high * total - sum(changes.values()) + before
+                if helps and editable.words_with(index, edit) >= min(fewest, total):
                     spare = editable.edits.get(index)
                     editable.edits[index] = edit
                     changes[index] = change
                 if spare:
-                    fault = Fault("edit_ratio", "a sentence edit that did not help toward the band")
+                    fault = Fault(
+                        "edit_ratio",
+                        "a sentence edit that did not help toward the band, or left too few words",
+                    )
                     editor.context.rejected.append(RejectedText(fault, spare.raw_text, spare.replies))
             written = editable.assemble()
             ratio = edit_ratio(written.text, editable.text)

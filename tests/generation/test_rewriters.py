@@ -62,6 +62,14 @@ def test_a_pilot_sends_a_model_that_cannot_edit_whole_texts_by_sentence(project)
     assert project.violations() == []
 
 
+def test_sentence_edits_leave_a_text_its_fewest_words(project):
+    project.source("news", 6, min_words=72).model("alpha").rewriter(
+        "compress", "alpha", scope="sentences"
+    ).build()
+    words = project.column("SELECT words FROM texts WHERE rewriter NOT NULL")
+    assert len(words) >= 5 and all(72 <= count < 80 for count in words)
+
+
 def test_scope_text_never_goes_by_sentence(project):
     project.source("news", 6).model("tiny", sentences_only=True)
     project.rewriter("paraphrase", "tiny", scope="text").build()
