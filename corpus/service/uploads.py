@@ -41,18 +41,15 @@ async def uploaded_texts(request: Request, encoding: str, thread: Executor) -> l
         form = await _InMemoryParser(request.headers, request.stream(), max_files=BATCH_TEXTS).parse()
     except (MultiPartException, ValueError):
         raise RefusalError(422, mend) from None
-    files = form.getlist("files")
-    texts = []
-    for file in files:
-        if not isinstance(file, UploadFile):
-            raise RefusalError(422, mend)
-        name = file.filename or "The file"
-        texts.append(
-            await asyncio.get_running_loop().run_in_executor(thread, _read, name, await file.read(), encoding)
-        )
-    if not texts:
+    parts = form.getlist("files")
+    files = [
+        (part.filename or "The file", await part.read()) for part in parts if isinstance(part, UploadFile)
+    ]
+    await form.close()
+    if not files or len(files) < len(parts):
         raise RefusalError(422, mend)
-    return texts
+    loop = asyncio.get_running_loop()
+    return [await loop.run_in_executor(thread, _read, name, data, encoding) for name, data in files]
 
 
 def _read(name: str, data: bytes, encoding: str) -> NamedText:

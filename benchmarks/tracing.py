@@ -1,6 +1,6 @@
 """How often `corpus trace` names the right source, and how often it blames an unrelated text.
 
-    python benchmarks/trace.py DATA --index FOLDER [--count 100] [--half test]
+    python benchmarks/tracing.py DATA --index FOLDER [--count 100] [--half test]
 
 The reference is 15,000 real human texts, of which no two are near duplicates, and 200 essays by models.
 The documents are excerpts of them
@@ -54,6 +54,8 @@ UNRELATED = {
 MODEL_ESSAYS = 200
 HELD_OUT = 400
 EXCERPT_WORDS = 30
+LONG_EXCERPT_WORDS = 60
+DISGUISES = ("as it is", "look-alike letters", "a tenth of the words changed")
 OPENING_WORDS = 80
 LOOK_ALIKES = str.maketrans({"a": "а", "e": "е", "o": "о", " ": " \u200b"})
 
@@ -72,10 +74,10 @@ def distinct_humans(data):
     return [row | {"text": form} for number, (row, form) in forms if number not in repeats]
 
 
-def planted(source, host, disguise, rng):
+def planted(source, host, disguise, rng, length=EXCERPT_WORDS):
     words = thai.words(source["text"])
-    first = rng.randrange(len(words) - EXCERPT_WORDS + 1)
-    excerpt = source["text"][words[first][0] : words[first + EXCERPT_WORDS - 1][1]]
+    first = rng.randrange(len(words) - length + 1)
+    excerpt = source["text"][words[first][0] : words[first + length - 1][1]]
     if disguise == "look-alike letters":
         excerpt = excerpt.translate(LOOK_ALIKES)
     if disguise == "a tenth of the words changed":
@@ -103,7 +105,7 @@ def design(data, half):
     sets = {}
     hosts = [row["text"] for rows in held.values() for row in rows[side]]
     long_enough = [row for row in sources if len(thai.words(row["text"])) >= EXCERPT_WORDS]
-    for disguise in ("as it is", "look-alike letters", "a tenth of the words changed"):
+    for disguise in DISGUISES:
         chosen = rng.sample(long_enough, 1000)
         sets[f"excerpt, {disguise}"] = [
             (planted(row, rng.choice(hosts), disguise, rng), row["id"]) for row in chosen
@@ -124,6 +126,12 @@ def design(data, half):
     outfox = {row["id"]: row for row in read(data, "en/matched/outfox")}
     rewrites = rng.sample([row for row in outfox.values() if row["method"] == "paraphrase"], MODEL_ESSAYS)
     sets["paraphrase, DIPPER on essays"] = [(row["text"], row["parent"]) for row in rewrites[side]]
+    long_enough = [row for row in long_enough if len(thai.words(row["text"])) >= LONG_EXCERPT_WORDS]
+    for disguise in DISGUISES:
+        sets[f"excerpt of {LONG_EXCERPT_WORDS} words, {disguise}"] = [
+            (planted(row, rng.choice(hosts), disguise, rng, LONG_EXCERPT_WORDS), row["id"])
+            for row in rng.sample(long_enough, 300)
+        ]
     return reference + [outfox[row["parent"]] for row in rewrites], sets
 
 
@@ -152,15 +160,14 @@ def main():
     index = index_of(reference, options.index)
     print(f"{len(reference):,} texts, {sum(thai.count_words(row['text']) for row in reference):,} words")
     copies = Tracer(index, reworded=False)
-    full = Tracer(index)
+    sets = {name: documents for name, documents in sets.items() if re.search(options.sets, name)}
+    full = Tracer(index, reworded=not all(name.startswith("excerpt") for name in sets))
     unconfirmed = copy.copy(full)
     unconfirmed.scorer = None
     print(
         "| set | documents | copies alone | with embeddings | with the cross-encoder | s a document | CPU s |"
     )
     for name, documents in sets.items():
-        if not re.search(options.sets, name):
-            continue
         if name.startswith("excerpt"):
             hits = sum(is_hit(copies.trace(text), source) for text, source in documents)
             print(f"| {name} | {len(documents):,} | {hits} | | | | |", flush=True)
