@@ -138,9 +138,9 @@ def fuzz(folder):
     ]
     with running(serve) as (client, _):
         schema = str(client.base_url.join("/openapi.json"))
-        program = Path(sys.executable).with_name("schemathesis")
+        program = [sys.executable, "-m", "schemathesis.cli"]
         subprocess.run(
-            [program, "run", schema, "--max-examples", "40", "--seed", "0"], cwd=folder, check=True
+            [*program, "run", schema, "--max-examples", "40", "--seed", "0"], cwd=folder, check=True
         )
 
 

@@ -36,7 +36,11 @@ _LANGUAGES: Final = {"en": "English", "th": "Thai", "th-en": "Thai with English"
 def answers_page(answers: Sequence[Answer], policy: Policy, model: str) -> str:
     """The page. It holds the documents' names, and none of their text but marked sentences."""
     counts = Counter(answer.decision for answer in answers)
-    cards = [Card(wording.headline(name), f"{counts[name]:,}", tone=tone) for name, tone in _TONES.items()]
+    cards = [
+        Card(wording.headline(name), f"{counts[name]:,}", tone=tone)
+        for name, tone in _TONES.items()
+        if counts[name]
+    ]
     if counts[UNREADABLE]:
         cards.append(Card("Could not be read", f"{counts[UNREADABLE]:,}", tone="bad"))
     summary: list[Block] = [Paragraph(wording.caution(), "warning"), Cards(cards)]
@@ -45,7 +49,7 @@ def answers_page(answers: Sequence[Answer], policy: Policy, model: str) -> str:
     notes = {text: number for number, text in enumerate(_coverages(answers), 1)}
     sections = [
         Section("Summary", summary),
-        Section("Documents", _documents(answers, notes)),
+        *_documents(answers, notes),
         Section("Marked sentences", _marked(answers)),
         Section("What the answers cover", _notes(notes, policy)),
     ]
@@ -87,8 +91,8 @@ def _coverages(answers: Sequence[Answer]) -> list[str]:
     return list(dict.fromkeys(answer.coverage for answer in ordered if answer.coverage))
 
 
-def _documents(answers: Sequence[Answer], notes: dict[str, int]) -> list[Block]:
-    blocks: list[Block] = []
+def _documents(answers: Sequence[Answer], notes: dict[str, int]) -> list[Section]:
+    sections = []
     for decision in _TONES:
         rows = [
             [one.name, _LANGUAGES.get(one.language or "", "another"), one.words, notes[one.coverage or ""]]
@@ -96,11 +100,13 @@ def _documents(answers: Sequence[Answer], notes: dict[str, int]) -> list[Block]:
             if one.decision == decision
         ]
         if rows:
-            columns = ["Document", "Language", "Words", "Note"]
-            blocks.append(Table(wording.headline(decision), columns, rows, wording.meaning(decision)))
+            table = Table("", ["Document", "Language", "Words", "Note"], rows)
+            sections.append(
+                Section(wording.headline(decision), [Paragraph(wording.meaning(decision)), table])
+            )
     if unread := [[one.name, one.reason] for one in answers if one.decision == UNREADABLE]:
-        blocks.append(Table("Could not be read", ["Document", "Why"], unread))
-    return blocks
+        sections.append(Section("Could not be read", [Table("", ["Document", "Why"], unread)]))
+    return sections
 
 
 def _marked(answers: Sequence[Answer]) -> list[Block]:

@@ -49,6 +49,9 @@ class KeyedText:
         """The start and end of each word."""
         return word_bounds(self.text).reshape(-1, 2)
 
+    def word_keys(self) -> list[str]:
+        return [self.key[start:end] for start, end in self.letters_before[self.words]]
+
     def terms(self) -> Array:
         """For each word, a number under TERM_COUNT that words with its stem share."""
         letters = np.frombuffer((self.key + "\0").encode("utf-32-le"), np.int32)

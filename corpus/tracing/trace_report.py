@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Final
 
 import pyarrow as pa
+from rapidfuzz.distance import LCSseq
 
 from corpus import thai
 from corpus.reports.page import Block, Card, Cards, Paragraph, Passage, Passages, Section, Table, render_page
-from corpus.splits.similarity.shared_passages import matching_passages
 from corpus.thai.points import Span
-from corpus.tracing.keyed_text import SHINGLE
+from corpus.tracing.keyed_text import KeyedText
 from corpus.tracing.traces import TRACE_CAUTION, Match, Trace
 
 KIND_NAMES: Final = {
@@ -19,6 +19,7 @@ KIND_NAMES: Final = {
     "reworded": "Reworded",
     "common": "Common wording or a quotation, not counted",
 }
+_SHORTEST_MARK: Final = 3
 _COLUMNS: Final = pa.schema(
     {
         "name": pa.string(),
@@ -94,11 +95,17 @@ def _details(trace: Trace) -> list[Block]:
             for one in trace.sources
         ]
         blocks.append(Table("Sources", ["Source", "Share", "Copied", "Reworded"], rows))
-    return blocks + [_side_by_side(trace.name, match) for match in trace.matches]
+    shown: list[Match] = []
+    for match in trace.matches:
+        # A copy inside a reworded passage is marked there.
+        is_inside = shown and shown[-1].source == match.source and shown[-1].end >= match.end
+        if match.also_in or not is_inside:
+            shown.append(match)
+    return blocks + [_side_by_side(trace.name, match) for match in shown]
 
 
 def _side_by_side(name: str, match: Match) -> Passages:
-    own, theirs = matching_passages(match.text, match.source_text, SHINGLE)
+    own, theirs = _shared_words(match.text, match.source_text)
     others = f"Also in {', '.join(match.also_in)}" if match.also_in else ""
     sides = [
         Passage(name, "", _pieces(match.text, own), thai.language(match.text)),
@@ -107,12 +114,20 @@ def _side_by_side(name: str, match: Match) -> Passages:
     return Passages(KIND_NAMES[match.kind], sides)
 
 
-def _pieces(text: str, shared: list[Span]) -> list[tuple[str, str]]:
-    """The text, with each word marked that lies in a shared span."""
-    words = thai.words(text)
-    edges = [0]
-    for start, end in shared:
-        if inside := [word for word in words if start <= word[0] and word[1] <= end]:
-            edges += [inside[0][0], inside[-1][1]]
-    spans = enumerate(pairwise([*edges, len(text)]))
+def _shared_words(one: str, other: str) -> tuple[list[Span], list[Span]]:
+    """The spans in each text of the runs of words that both have."""
+    ours = KeyedText(one)
+    theirs = KeyedText(other)
+    own_spans = []
+    their_spans = []
+    for block in LCSseq.opcodes(ours.word_keys(), theirs.word_keys()):
+        if block.tag == "equal" and block.src_end - block.src_start >= _SHORTEST_MARK:
+            own_spans.append((ours.words[block.src_start, 0], ours.words[block.src_end - 1, 1]))
+            their_spans.append((theirs.words[block.dest_start, 0], theirs.words[block.dest_end - 1, 1]))
+    return own_spans, their_spans
+
+
+def _pieces(text: str, marked: list[Span]) -> list[tuple[str, str]]:
+    edges = [0, *(edge for span in marked for edge in span), len(text)]
+    spans = enumerate(pairwise(edges))
     return [("marked" if number % 2 else "kept", text[start:end]) for number, (start, end) in spans]

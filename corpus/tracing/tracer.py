@@ -61,6 +61,8 @@ class Tracer:
                 if (within >= 0).mean() >= _MOSTLY_TRACED:
                     continue
                 is_named = any(one.source == candidate.source and one.kind != "common" for one in found)
+                if is_named and len(candidate.pairs) == 1 and (within >= 0).any():
+                    continue  # a lone sentence resembles its source through the part that is copied
                 if is_reworded(candidate, len(document.words), is_named, self.scorer):
                     within[within < 0] = len(found)
                     found.append(Found("reworded", candidate.source, candidate.span, candidate.source_span))
