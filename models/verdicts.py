@@ -19,7 +19,6 @@ ANSWERS: Final = {
     "unflagged": "no signal",
     "unsupported": "outside the supported range",
 }
-CAUTION: Final = "A signal is no proof of who wrote a text, and its absence is none that a person did."
 
 
 @dataclass(frozen=True)
