@@ -93,10 +93,10 @@ def test_the_table_of_styles_is_that_of_the_prompts():
 
 @pytest.mark.parametrize("template", ["starter", "h100", "api"])
 def test_each_template_is_a_valid_recipe(project, cli, template):
-    from corpus.plan.recipe_writers import RecipeWriters
+    from corpus.plan.roster import WriterRoster
 
     assert cli("init", "--template", template)[0] == 0
-    assert RecipeWriters(load_recipe()).held_out
+    assert WriterRoster(load_recipe()).held_out
     assert cli("init")[0] == 2
 
 

@@ -16,7 +16,7 @@ from corpus.catalog.journal import Journal
 from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
 from corpus.columns import Mask, among, mask, to_table, with_columns
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.generators.partners import cut_partners
 from corpus.labels import total_edit_ratios
 from corpus.own_columns import declared
@@ -50,7 +50,7 @@ class SnapshotAssembler:
         """Only the final one has the leak check, spans and full accounts."""
         sieve = copy(self.sources.sieve)
         sieve.rejections = []
-        sieve.extend(Sieve(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS)))
+        sieve.extend(FilteredRows(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS)))
         generated = sieve.live & mask(sieve.rows["generated_at"].is_valid())
         reject_struck(sieve, strikes_in(self.journal), generated)
         held_out = of_held_out_machine(sieve.rows, sieve.parents, self.recipe.splits.hold_out)
@@ -92,7 +92,7 @@ class SnapshotAssembler:
         }
 
 
-def _cut_alike(sieve: Sieve) -> Mask:
+def _cut_alike(sieve: FilteredRows) -> Mask:
     """Take the ending off the partners of the drafts that lost theirs. Returns the rows that changed."""
     before = sieve.rows["text_sha256"]
     today = cut_partners(sieve.rows.slice(sieve.guards), sieve.keep[sieve.guards :])
@@ -104,7 +104,7 @@ def _cut_alike(sieve: Sieve) -> Mask:
     return changed
 
 
-def _texts(sieve: Sieve) -> pa.Table:
+def _texts(sieve: FilteredRows) -> pa.Table:
     """Today's rows, and as retired rows the guards whose id no row of today has."""
     guards = sieve.rows.slice(0, sieve.guards)
     today = sieve.rows.slice(sieve.guards)
@@ -119,7 +119,7 @@ def _texts(sieve: Sieve) -> pa.Table:
     )
 
 
-def _accounts(sieve: Sieve, results: JobResults, journal: Journal | None) -> tuple[pa.Table, pa.Table]:
+def _accounts(sieve: FilteredRows, results: JobResults, journal: Journal | None) -> tuple[pa.Table, pa.Table]:
     """The rejections since placement, and the row that each other request went into."""
     rejections = list(results.rejections)
     for table in sieve.rejections:
@@ -144,7 +144,7 @@ def _unplanned(journal: Journal, uses: dict[str, str], rejections: Sequence[Row]
     ]
 
 
-def _align(sieve: Sieve) -> pa.Table:
+def _align(sieve: FilteredRows) -> pa.Table:
     """The spans of every derived row. Those without an edit ratio get theirs here too."""
     derived = np.flatnonzero(sieve.live & (sieve.parents >= 0))
     tables = [SPANS.empty_table()]

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from corpus.columns import among
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.generators.styles import known_styles
-from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.roster import WriterRoster
 from corpus.recipe import Recipe
 from corpus.schema import AI_ORIGIN
 from corpus.sources import check_source, model_family
@@ -38,7 +38,7 @@ def _quick_to_read(recipe: Recipe) -> bool:
     return False
 
 
-def check_families(sieve: Sieve, writers: RecipeWriters) -> None:
+def check_families(sieve: FilteredRows, writers: WriterRoster) -> None:
     """Imported rows bring families of their own, so this has to wait for the sources."""
     hold_out = writers.recipe.splits.hold_out
 
@@ -56,7 +56,7 @@ def check_families(sieve: Sieve, writers: RecipeWriters) -> None:
     _check_known("rewriters", hold_out.rewriters, imported("rewriter_family", "rewriter_model_family") | own)
 
 
-def check_train(sieve: Sieve, writers: RecipeWriters) -> None:
+def check_train(sieve: FilteredRows, writers: WriterRoster) -> None:
     recipe = writers.recipe
     hold_out = writers.recipe.splits.hold_out
     if not recipe.splits.train or not sieve.live.any():

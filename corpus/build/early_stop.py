@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from corpus.errors import EngineError
-from corpus.plan.scheduler import Scheduler
+from corpus.plan.scheduler import RequestScheduler
 from corpus.records import Row
 
 #: The jobs that a step may lose before it has one text: as many as a pilot has.
@@ -13,7 +13,7 @@ TRIAL_JOBS = 16
 class EarlyStop:
     """Watches each step in each language, until it has made one text there."""
 
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: RequestScheduler) -> None:
         self._results = scheduler.results
         self._jobs = {job.ids[0]: job for job in scheduler.unfinished() if job.writer.step.model_names}
         self._working = {_place(row) for row in self._results.rows}

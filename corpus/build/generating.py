@@ -9,13 +9,13 @@ from corpus.errors import EngineError
 from corpus.generators.engines import Engine, open_engine
 from corpus.generators.engines.budget import Budget
 from corpus.generators.engines.soundness import as_name, sound
-from corpus.plan.scheduler import Scheduler
+from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import Progress
 from corpus.recipe import Model, Recipe
 from corpus.records import Reply
 
 
-def generate(scheduler: Scheduler, recipe: Recipe, journal: Journal, progress: Progress) -> None:
+def generate(scheduler: RequestScheduler, recipe: Recipe, journal: Journal, progress: Progress) -> None:
     """Answer every request that the scheduler has or comes to have. An EngineError leaves the rest pending."""
     early_stop = EarlyStop(scheduler)
     with closing(Budget(recipe.budget, journal)) as budget:
@@ -41,7 +41,7 @@ def _pinned(model: Model, recipe: Recipe, journal: Journal) -> Model:
 class ModelRun:
     """Keeps one engine full until the scheduler has nothing more for it."""
 
-    def __init__(self, name: str, engine: Engine, scheduler: Scheduler, early_stop: EarlyStop) -> None:
+    def __init__(self, name: str, engine: Engine, scheduler: RequestScheduler, early_stop: EarlyStop) -> None:
         self._name = name
         self._engine = engine
         self._scheduler = scheduler

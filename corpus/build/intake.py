@@ -11,7 +11,7 @@ import pyarrow as pa
 from corpus.catalog.strikes import Strike
 from corpus.columns import Mask, mask, pick, positions
 from corpus.gates.admission import admit, checksums
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.progress import Progress
 from corpus.recipe import Recipe, Source
 from corpus.sources import read_source
@@ -24,7 +24,7 @@ from corpus.thai import canonical_array
 class AdmittedSources:
     """The rows of all sources, behind the guards of earlier releases."""
 
-    sieve: Sieve
+    sieve: FilteredRows
     #: Every row that was read, as `source` and `source_id`.
     inputs: pa.Table
     origins: dict[str, Any]
@@ -40,15 +40,15 @@ def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> AdmittedSou
         inputs.append(ids)
         origins[source.name] = origin
         progress.update(len(admitted))
-    sieve = Sieve(frozen, guards=len(frozen))
+    sieve = FilteredRows(frozen, guards=len(frozen))
     sieve.extend(*admitted)
     return AdmittedSources(sieve, pa.concat_tables(inputs), origins)
 
 
-def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[Sieve, pa.Table, dict[str, Any]]]:
+def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[FilteredRows, pa.Table, dict[str, Any]]]:
     """Each source's rows, the ids that it gave, and where they came from."""
 
-    def read(source: Source) -> tuple[Sieve, pa.Table, dict[str, Any]]:
+    def read(source: Source) -> tuple[FilteredRows, pa.Table, dict[str, Any]]:
         found = read_source(source, recipe)
         for pattern in found.idle_patterns:
             progress.note(
@@ -87,7 +87,7 @@ class Exclusions:
             self._references[source.name] = texts, found.rows["source_id"]
             self.record[source.name] = found.origin | {"texts": len(texts), "matched": 0}
 
-    def apply(self, sieve: Sieve, candidates: Mask) -> None:
+    def apply(self, sieve: FilteredRows, candidates: Mask) -> None:
         """Reject the candidates that match."""
         for name, (texts, ids) in self._references.items():
             among_kept = candidates & sieve.live & ~mask(sieve.rows["benchmark"])
@@ -99,7 +99,7 @@ class Exclusions:
             sieve.reject(match >= 0, "excluded", detail=name, duplicate_of=theirs)
 
 
-def reject_struck(sieve: Sieve, strikes: Sequence[Strike], candidates: Mask) -> None:
+def reject_struck(sieve: FilteredRows, strikes: Sequence[Strike], candidates: Mask) -> None:
     """Reject the candidates that the curator has struck, with the curator's reason as the detail."""
     if not strikes:
         return

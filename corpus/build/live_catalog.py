@@ -8,7 +8,7 @@ from corpus.catalog import connect, writing
 from corpus.catalog.journal import Journal
 from corpus.columns import to_table, with_columns
 from corpus.errors import StorageError
-from corpus.plan.scheduler import Scheduler
+from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import Progress
 from corpus.records import REJECTIONS, TEXTS
 
@@ -25,7 +25,7 @@ class CatalogUpdater:
         self,
         folder: Path,
         first: writing.Snapshot,
-        scheduler: Scheduler,
+        scheduler: RequestScheduler,
         journal: Journal,
         progress: Progress,
     ):

@@ -21,10 +21,10 @@ from corpus.errors import InputError
 from corpus.generators.engines import check_engine
 from corpus.plan.estimate import estimate
 from corpus.plan.jobs import Job, JobPlanner
-from corpus.plan.recipe_writers import RecipeWriters
 from corpus.plan.recovery import RECOVERED_NOTE
 from corpus.plan.replacing import replacement_warning, unused_keys
-from corpus.plan.scheduler import Scheduler
+from corpus.plan.roster import WriterRoster
+from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe, load_recipe
 from corpus.records import Row
@@ -47,7 +47,7 @@ def build(
     """
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     with nullcontext() if dry_run else exclusive(recipe.folder):
-        writers = RecipeWriters(recipe)
+        writers = WriterRoster(recipe)
         checks.check_sources(recipe)
         journal = Journal(recipe.folder, read_only=dry_run)
         history = read_history(recipe, journal, progress, dry_run=dry_run, forget=forget_releases)
@@ -57,7 +57,7 @@ def build(
         planner = JobPlanner(writers, history.stored_jobs, journal.jobs)
         jobs = planner.plan([root for root in roots if may_generate(root, recipe)])
         _confirm_replacing(jobs, history, journal, progress, go_on=dry_run or replace_paid)
-        scheduler = Scheduler(jobs, writers, history.stored_jobs, journal, progress)
+        scheduler = RequestScheduler(jobs, writers, history.stored_jobs, journal, progress)
         frozen_ids = set(history.frozen["id"].filter(history.frozen["generated_at"].is_valid()).to_pylist())
         unused = unused_keys(jobs, history.stored_jobs)
         scheduler.results.keep_frozen(roots, history.stored_jobs, unused, frozen_ids)
@@ -76,7 +76,7 @@ def build(
 
 
 def _place_sources(
-    writers: RecipeWriters, history: History, journal: Journal, progress: Progress
+    writers: WriterRoster, history: History, journal: Journal, progress: Progress
 ) -> tuple[SnapshotAssembler, list[Row]]:
     """Read, cluster and split. Also returns the rows that generated rows may descend from."""
     recipe = writers.recipe
@@ -110,7 +110,7 @@ def _confirm_replacing(
         progress.note(warning)
 
 
-def _preview(scheduler: Scheduler, assembler: SnapshotAssembler) -> Summary:
+def _preview(scheduler: RequestScheduler, assembler: SnapshotAssembler) -> Summary:
     samples = scheduler.sample_requests()
     pending = estimate(scheduler.unfinished(), assembler.recipe, assembler.journal, planned=scheduler.jobs)
     snapshot = assembler.snapshot(scheduler.results, final=False)
@@ -118,14 +118,14 @@ def _preview(scheduler: Scheduler, assembler: SnapshotAssembler) -> Summary:
 
 
 def _generate(
-    scheduler: Scheduler, assembler: SnapshotAssembler, unused: set[str], progress: Progress
+    scheduler: RequestScheduler, assembler: SnapshotAssembler, unused: set[str], progress: Progress
 ) -> None:
     recipe = assembler.recipe
     journal = assembler.journal
     journal.start()
     if not scheduler.next_model():
         return
-    needed = {load.model for job in scheduler.unfinished() for load in job.writer.workload(job.root)}
+    needed = {load.model for job in scheduler.unfinished() for load in job.writer.expected_usage(job.root)}
     for name in sorted(needed):
         check_engine(recipe.model(name), recipe)
     so_far = assembler.snapshot(scheduler.results, final=False)
@@ -138,7 +138,7 @@ def _generate(
 
 
 def _store(
-    snapshot: Snapshot, scheduler: Scheduler, assembler: SnapshotAssembler, progress: Progress
+    snapshot: Snapshot, scheduler: RequestScheduler, assembler: SnapshotAssembler, progress: Progress
 ) -> None:
     with (
         connect(assembler.recipe.folder, write=True, progress=progress) as connection,

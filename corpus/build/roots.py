@@ -3,7 +3,7 @@
 import numpy as np
 
 from corpus.columns import Integers, Mask, among, mask, pick, with_columns
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.plan.originals import Original, Originals, kept_split, layouts_of, trimming_of, with_hashes
 from corpus.plan.stored_jobs import StoredJobs
 from corpus.recipe import Recipe
@@ -14,7 +14,7 @@ from corpus.schema import HUMAN, RAW_AI, SPLITS
 class Roots:
     """The unedited rows of the sources that generate, or that have paid work. A plain import has none."""
 
-    def __init__(self, sieve: Sieve, recipe: Recipe, originals: Originals, stored: StoredJobs) -> None:
+    def __init__(self, sieve: FilteredRows, recipe: Recipe, originals: Originals, stored: StoredJobs) -> None:
         self._sieve = sieve
         self._recipe = recipe
         self._originals = originals

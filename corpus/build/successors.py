@@ -6,11 +6,11 @@ import pyarrow.compute as pc
 
 from corpus.catalog.invariants import FROZEN_COLUMNS
 from corpus.columns import pick, positions
-from corpus.gates.sieve import Sieve, depths
+from corpus.gates.filtered_rows import FilteredRows, depths
 from corpus.records import ID_STEM, digest
 
 
-def name_successors(sieve: Sieve) -> dict[str, str]:
+def name_successors(sieve: FilteredRows) -> dict[str, str]:
     """Give each such row an id of its own, and return the new id for each old one.
 
     A parent's new id is a change of lineage too, so parents go first.
@@ -45,7 +45,7 @@ def with_new_ids(ids: pa.ChunkedArray, renamed: dict[str, str]) -> pa.ChunkedArr
     return pc.coalesce(pa.array(renamed.values(), ids.type).take(pa.array(places, mask=places < 0)), ids)
 
 
-def _renamed_today(sieve: Sieve, column: str, renamed: dict[str, str]) -> pa.ChunkedArray:
+def _renamed_today(sieve: FilteredRows, column: str, renamed: dict[str, str]) -> pa.ChunkedArray:
     ids = sieve.rows[column]
     today = with_new_ids(ids[sieve.guards :], renamed)
     return pa.chunked_array([*ids[: sieve.guards].chunks, *today.chunks], ids.type)

@@ -10,8 +10,8 @@ from corpus.columns import Mask, among, mask, pick, positions, to_table, with_co
 from corpus.errors import InputError
 from corpus.gates.cleaning import clean, unwrap_perturbed
 from corpus.gates.faults import fault_of, lower_words
+from corpus.gates.filtered_rows import FilteredRows, depths
 from corpus.gates.passages import cut_document
-from corpus.gates.sieve import Sieve, depths
 from corpus.recipe import Recipe, Source
 from corpus.records import TEXTS
 from corpus.schema import HUMAN
@@ -19,12 +19,12 @@ from corpus.sources.contacts import mask_column
 from corpus.thai import canonical, canonical_array, equivalent_words, measure
 
 
-def admit(rows: pa.Table, source: Source, recipe: Recipe) -> Sieve:
+def admit(rows: pa.Table, source: Source, recipe: Recipe) -> FilteredRows:
     """`rows` as `read_source` gives them, with `text`, its checksum, language and length filled in."""
     min_words, max_words = _word_limits(source, recipe)
     as_received = mask(rows["benchmark"]) | mask(rows["perturbed"])
     received = rows["text"]
-    sieve = Sieve(with_columns(rows, text=canonical_array(received, source.markup)))
+    sieve = FilteredRows(with_columns(rows, text=canonical_array(received, source.markup)))
     machine = ~as_received & ~among(rows["provenance"], [HUMAN])
     if machine.any():
         _clean_machine_text(sieve, received, machine, source.markup)
@@ -76,7 +76,7 @@ def _lengths(rows: pa.Table) -> np.ndarray:
     return np.asarray(equivalent_words(rows["words"].to_numpy(), rows["language"].to_numpy()))
 
 
-def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, markup: str) -> None:
+def _clean_machine_text(sieve: FilteredRows, received: pa.ChunkedArray, machine: Mask, markup: str) -> None:
     rows = sieve.rows
     texts = sieve.rows["text"].to_pylist()
     reasons = {}
@@ -98,7 +98,7 @@ def _clean_machine_text(sieve: Sieve, received: pa.ChunkedArray, machine: Mask, 
 
 
 def _unwrap_perturbed_text(
-    sieve: Sieve, received: pa.ChunkedArray, perturbed: Mask, markup: str
+    sieve: FilteredRows, received: pa.ChunkedArray, perturbed: Mask, markup: str
 ) -> pa.ChunkedArray:
     """`received` without the chat around perturbed texts, which no other machine text keeps either."""
     texts = sieve.rows["text"].to_pylist()
@@ -114,7 +114,7 @@ def _unwrap_perturbed_text(
     return pa.chunked_array([unwrapped], received.type)
 
 
-def _cut_long_documents(sieve: Sieve, spared: Mask, max_words: int) -> None:
+def _cut_long_documents(sieve: FilteredRows, spared: Mask, max_words: int) -> None:
     """Only a text that is alone in its group is cut: a passage has no counterpart among its relatives."""
     long = ~spared & (_lengths(sieve.rows) > max_words)
     if not long.any():
@@ -126,4 +126,4 @@ def _cut_long_documents(sieve: Sieve, spared: Mask, max_words: int) -> None:
     parts = (
         [part for row in batch.to_pylist() for part in cut_document(row, max_words)] for batch in documents
     )
-    sieve.extend(*(Sieve(measured(to_table(rows, TEXTS))) for rows in parts))
+    sieve.extend(*(FilteredRows(measured(to_table(rows, TEXTS))) for rows in parts))

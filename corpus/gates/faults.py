@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from corpus.gates.refusals import refusal_in, speaks_of_itself
-from corpus.generators.writers import Fault
+from corpus.generators.writers import RejectionReason
 from corpus.thai import word_list
 
 _ERRORS = (
@@ -26,21 +26,21 @@ _RUN = 4
 _LOOPING = 0.3
 
 
-def fault_of(text: str, words: Sequence[str], original: str = "") -> Fault | None:
+def fault_of(text: str, words: Sequence[str], original: str = "") -> RejectionReason | None:
     """What is wrong with a canonical text whose lower-case words are `words`."""
     if not words:
-        return Fault("empty")
+        return RejectionReason("empty")
     if refusal := refusal_in(text, original):
-        return Fault("refusal", refusal)
+        return RejectionReason("refusal", refusal)
     if (error := _ERROR.match(text)) and not _ERROR.match(original):
-        return Fault("error_message", error[0])
+        return RejectionReason("error_message", error[0])
     if (said := speaks_of_itself(text)) and not speaks_of_itself(original):
-        return Fault("refusal", said)
+        return RejectionReason("refusal", said)
     may_have_gap = "[" in text or "{" in text or "ipsum" in words
     if may_have_gap and (gap := _PLACEHOLDER.search(text)) and not _PLACEHOLDER.search(original):
-        return Fault("placeholder", gap[0])
+        return RejectionReason("placeholder", gap[0])
     if (repeated := _repeated(words)) > _LOOPING and repeated > _repeated(lower_words(original)) + 0.1:
-        return Fault("looping", f"{repeated:.0%} of its {_RUN}-word runs are repeats")
+        return RejectionReason("looping", f"{repeated:.0%} of its {_RUN}-word runs are repeats")
     return None
 
 

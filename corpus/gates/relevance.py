@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corpus.files import read_toml
 from corpus.gates.faults import lower_words, runs
-from corpus.generators.writers import Fault
+from corpus.generators.writers import RejectionReason
 
 _STEM = 5
 #: A draft is off its brief if it has less than this share of the brief's terms,
@@ -42,7 +42,7 @@ def kept_share(edit: Sequence[str], original: Sequence[str]) -> float:
     return len(theirs & terms(edit)) / len(theirs) if theirs else 1
 
 
-def off_brief(draft: Sequence[str], brief: str, original: Sequence[str]) -> Fault | None:
+def off_brief(draft: Sequence[str], brief: str, original: Sequence[str]) -> RejectionReason | None:
     """The fault of a draft that is about neither its brief nor what its original is about."""
     asked = terms(lower_words(brief))
     if not asked:
@@ -54,19 +54,21 @@ def off_brief(draft: Sequence[str], brief: str, original: Sequence[str]) -> Faul
     theirs = terms(original)
     if len(ours & theirs) >= _ORIGINAL_SHARE * min(len(ours), len(theirs)):
         return None
-    return Fault("off_brief", f"it has {covered:.0%} of the brief's content words")
+    return RejectionReason("off_brief", f"it has {covered:.0%} of the brief's content words")
 
 
-def brief_fault(brief: Sequence[str], original: Sequence[str], examples: str = "") -> Fault | None:
+def brief_fault(brief: Sequence[str], original: Sequence[str], examples: str = "") -> RejectionReason | None:
     """The fault of a brief that says nothing of its text, quotes it, or draws on the prompt's `examples`."""
     asked = terms(brief)
     theirs = terms(original)
     if len(borrowed := asked & terms(lower_words(examples)) - theirs) > 1:
-        return Fault("prompt_echo", " ".join(sorted(borrowed)))
+        return RejectionReason("prompt_echo", " ".join(sorted(borrowed)))
     grounded = len(asked & theirs)
     if not grounded or grounded < _GROUNDED_SHARE * len(asked):
-        return Fault("useless_brief", f"{grounded} of its {len(asked)} content words are in the text")
+        return RejectionReason(
+            "useless_brief", f"{grounded} of its {len(asked)} content words are in the text"
+        )
     size = _QUOTED_WORDS if "".join(brief).isascii() else _QUOTED_THAI_WORDS
     if quoted := runs(brief, size) & runs(original, size):
-        return Fault("copies_original", " ".join(min(quoted)))
+        return RejectionReason("copies_original", " ".join(min(quoted)))
     return None

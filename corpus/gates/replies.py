@@ -9,7 +9,7 @@ from corpus.gates.faults import fault_of, lower_words, runs
 from corpus.gates.relevance import brief_fault, kept_share, off_brief
 from corpus.generators.cuts import excerpt_of, is_finished, lacks_end
 from corpus.generators.prompts import FIELD, Prompt
-from corpus.generators.writers import CheckedReply, Fault, ReplyRequirements
+from corpus.generators.writers import CheckedReply, RejectionReason, ReplyRequirements
 from corpus.records import Reply
 from corpus.schema import THAI_LANGUAGES
 from corpus.sources.openings import without_repeats_of
@@ -57,7 +57,7 @@ def check_reply(reply: Reply, required: ReplyRequirements, trim: Callable[[str],
     needs_no_ending = required.excerpt is not None and lacks_end(required.excerpt.cut)
     if reply.finish_reason != "stop" and not (capped and needs_no_ending):
         reason = _BAD_FINISHES.get(reply.finish_reason, "engine_error")
-        return CheckedReply("", Fault(reason, f"finish_reason {reply.finish_reason}"))
+        return CheckedReply("", RejectionReason(reason, f"finish_reason {reply.finish_reason}"))
     text = clean(reply.text, required.original if required.kind == "edit" else "")
     text = canonical(trim(text))
     if required.opening:
@@ -70,7 +70,7 @@ def check_reply(reply: Reply, required: ReplyRequirements, trim: Callable[[str],
         text = excerpt_of(text, required.excerpt, broken_off=capped)
         if not text:
             return CheckedReply(
-                "", Fault("cut_off" if capped else "too_short", "no sentence is left to keep")
+                "", RejectionReason("cut_off" if capped else "too_short", "no sentence is left to keep")
             )
         # A reply in quotation marks loses the closing one when it is cut.
         if text.count('"') % 2:
@@ -81,14 +81,14 @@ def check_reply(reply: Reply, required: ReplyRequirements, trim: Callable[[str],
     return CheckedReply(text, fault, found)
 
 
-def _content_fault(text: str, words: list[str], required: ReplyRequirements) -> Fault | None:
+def _content_fault(text: str, words: list[str], required: ReplyRequirements) -> RejectionReason | None:
     if fault := fault_of(text, words, required.original if required.kind == "edit" else ""):
         return fault
     if required.language and not _is_in(required.language, text, len(words), required.original):
-        return Fault("wrong_language", f"{language(text)}, not {required.language}")
+        return RejectionReason("wrong_language", f"{language(text)}, not {required.language}")
     theirs = list(map(str.lower, required.original_words)) or lower_words(required.original)
     if echo := _echoes(words, theirs, required.prompt):
-        return Fault("prompt_echo", " ".join(min(echo)))
+        return RejectionReason("prompt_echo", " ".join(min(echo)))
     if required.kind == "edit":
         return _edit_fault(text, words, theirs, required)
     if required.kind == "brief":
@@ -98,7 +98,9 @@ def _content_fault(text: str, words: list[str], required: ReplyRequirements) -> 
     return None
 
 
-def _length_fault(text: str, words: list[str], required: ReplyRequirements, capped: bool) -> Fault | None:
+def _length_fault(
+    text: str, words: list[str], required: ReplyRequirements, capped: bool
+) -> RejectionReason | None:
     lengths = (
         (count_words(text, words), required.words, "words"),
         (len(text), required.chars, "characters"),
@@ -106,9 +108,9 @@ def _length_fault(text: str, words: list[str], required: ReplyRequirements, capp
     for length, (low, high), unit in lengths:
         detail = f"{length} {unit}, outside {low:.0f} to {high:.0f}"
         if length > high:
-            return Fault("too_long", detail)
+            return RejectionReason("too_long", detail)
         if length < low:
-            return Fault("cut_off" if capped else "too_short", detail)
+            return RejectionReason("cut_off" if capped else "too_short", detail)
     return None
 
 
@@ -125,26 +127,30 @@ def _is_in(wanted: str, text: str, count: int, original: str) -> bool:
     return text.isascii() or wanted != "en" or language(text) in (wanted, language(original))
 
 
-def _draft_fault(text: str, words: list[str], theirs: list[str], required: ReplyRequirements) -> Fault | None:
+def _draft_fault(
+    text: str, words: list[str], theirs: list[str], required: ReplyRequirements
+) -> RejectionReason | None:
     if length := _ASKED_LENGTH.search(text, 0, 400):
-        return Fault("prompt_echo", length[0])
+        return RejectionReason("prompt_echo", length[0])
     ours = runs(words, _COPY_RUN)
     copied = len(ours & runs(theirs, _COPY_RUN)) / max(len(ours), 1)
     if copied > _COPIED:
-        return Fault("copies_original", f"{copied:.0%} of its word runs")
+        return RejectionReason("copies_original", f"{copied:.0%} of its word runs")
     return off_brief(words, required.brief, theirs)
 
 
-def _edit_fault(text: str, words: list[str], theirs: list[str], required: ReplyRequirements) -> Fault | None:
+def _edit_fault(
+    text: str, words: list[str], theirs: list[str], required: ReplyRequirements
+) -> RejectionReason | None:
     if words == theirs:
-        return Fault("unchanged")
+        return RejectionReason("unchanged")
     if len(theirs) < 80 and (said := _TASK_WORDS.intersection(words)) and _TASK_WORDS.isdisjoint(theirs):
-        return Fault("prompt_echo", min(said))
+        return RejectionReason("prompt_echo", min(said))
     kept = kept_share(words, theirs)
     if kept < required.content:
-        return Fault("content_lost", f"{kept:.0%} of the content words remain")
+        return RejectionReason("content_lost", f"{kept:.0%} of the content words remain")
     if not is_finished(text) and not _has_thai(text) and is_finished(required.original):
-        return Fault("cut_off", "it ends in mid-sentence")
+        return RejectionReason("cut_off", "it ends in mid-sentence")
     return None
 
 

@@ -5,11 +5,11 @@ from corpus.generators.steering import FRAME_TOKENS, expected_tokens
 from corpus.generators.writers import (
     FINAL_FINISHES,
     AcceptedText,
+    ExpectedUsage,
     JobContext,
     ReplyRequirements,
     RequestBuilder,
     Task,
-    Workload,
 )
 from corpus.recipe import Model, Sampling
 from corpus.records import Row, digest
@@ -43,11 +43,11 @@ def write_brief(context: JobContext, original: Row, model: Model, seed: int) -> 
     return None
 
 
-def brief_workload(original: Row, model: Model) -> Workload:
+def brief_workload(original: Row, model: Model) -> ExpectedUsage:
     prompt = _prompt("brief", model, original["language"])
     sent = [prompt.template, _shown(original["text"]), *(turn for pair in prompt.examples for turn in pair)]
     prompt_tokens = FRAME_TOKENS + sum(map(expected_tokens, sent))
-    return Workload(model.name, 1, prompt_tokens, _EXPECTED_TOKENS[original["language"]])
+    return ExpectedUsage(model.name, 1, prompt_tokens, _EXPECTED_TOKENS[original["language"]])
 
 
 def _prompt(kind: str, model: Model, language: str) -> Prompt:

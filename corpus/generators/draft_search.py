@@ -9,7 +9,7 @@ from math import exp
 from typing import NamedTuple
 
 from corpus.generators.cuts import Excerpt, cut_ends, lacks_end, lacks_start, without_ending
-from corpus.generators.steering import LENGTH_BAND, LengthSample, LengthSteering
+from corpus.generators.steering import LENGTH_BAND, LengthObservation, LengthSteering
 from corpus.generators.writers import (
     FALLBACK_RETRY_FACTOR,
     FINAL_FINISHES,
@@ -62,7 +62,7 @@ class DraftSearch:
         self._prompt = draw()
         self._cut = original.get("cut")
         self._steering = LengthSteering(chars_per_word=original["chars"] / original["words"])
-        if learnt := (context.lesson or {}).get("steering"):
+        if learnt := (context.findings or {}).get("steering"):
             self._steering = LengthSteering(**learnt)
         self._cuts_at_once = is_base or not self._steering.whole
         self._keeps_ending = not self._cuts_at_once and not lacks_end(self._cut)
@@ -81,7 +81,7 @@ class DraftSearch:
             asked = _round_number(ask)
             (reply,) = yield [builder.request(str(attempt), cap, {**values, "words": asked})]
             checked = context.check(reply, self._of_length(required, self._original["chars"]))
-            if context.lesson is None and attempt == 0:
+            if context.findings is None and attempt == 0:
                 context.pilot_sample = self._sample(asked, reply, checked)
             if not checked.fault:
                 return self._accepted(checked, reply, required)
@@ -106,7 +106,7 @@ class DraftSearch:
         if self._cuts_at_once:
             return 1
         # A pilot's model may be one that never keeps to a length, so its jobs give up on that sooner.
-        return min(tries, 2) if self._context.lesson is None else tries
+        return min(tries, 2) if self._context.findings is None else tries
 
     def _length_to_aim_for(self) -> float:
         """In characters: the original's, or further from a limit on words that is close to it."""
@@ -160,16 +160,18 @@ class DraftSearch:
         if self._cuts_at_once or self._cut:
             return 1.4 if reason == "too_short" else 1
         # Once a model is steered, a first miss is mostly chance, and following it in full would overshoot.
-        trust = 0.3 if self._context.lesson and attempt == 0 else 0.8
+        trust = 0.3 if self._context.findings and attempt == 0 else 0.8
         return float(min(max(self._aim / chars, 0.4), 2.5) ** trust)
 
-    def _sample(self, asked: int, reply: Reply, checked: CheckedReply) -> LengthSample:
+    def _sample(self, asked: int, reply: Reply, checked: CheckedReply) -> LengthObservation:
         capped = reply.finish_reason == "length"
         chars = len(reply.text if self._cut or capped else checked.text)
         if checked.fault and checked.fault.reason not in (*_WRONG_LENGTH, "looping"):
             chars = 0
         tokens = reply.completion_tokens - reply.reasoning_tokens
-        return LengthSample(asked, chars, len(reply.text.encode()), tokens, capped and self._keeps_ending)
+        return LengthObservation(
+            asked, chars, len(reply.text.encode()), tokens, capped and self._keeps_ending
+        )
 
 
 def _round_number(words: float) -> int:

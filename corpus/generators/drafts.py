@@ -8,7 +8,7 @@ from corpus.generators.draft_search import DraftPrompt, DraftSearch, surplus
 from corpus.generators.prompts import LANGUAGE_NAMES, genre_phrase, own_values
 from corpus.generators.steering import (
     FRAME_TOKENS,
-    LengthSample,
+    LengthObservation,
     expected_tokens,
     steer,
 )
@@ -16,12 +16,12 @@ from corpus.generators.styles import DraftPrompts
 from corpus.generators.writers import (
     PILOT_SIZE,
     AcceptedText,
+    ExpectedUsage,
     JobContext,
-    Lesson,
+    PilotFindings,
     ReplyRequirements,
     RequestBuilder,
     Task,
-    Workload,
     Writer,
 )
 from corpus.recipe import Generator, Model, Recipe, Sampling
@@ -73,18 +73,20 @@ class DraftWriter(Writer):
             "topic_writer_family": topic_writer and self._families[topic_writer.name],
         }
 
-    def workload(self, parent: Row) -> list[Workload]:
+    def expected_usage(self, parent: Row) -> list[ExpectedUsage]:
         tokens = expected_tokens(parent["text"]) * surplus(parent)
         if topic_writer := self.topic_writer(parent):
             brief = brief_workload(parent, topic_writer)
-            return [brief, Workload(self.model.name, 1, FRAME_TOKENS + brief.completion_tokens, tokens)]
-        return [Workload(self.model.name, 1, FRAME_TOKENS + expected_tokens(parent["topic"] or ""), tokens)]
+            return [brief, ExpectedUsage(self.model.name, 1, FRAME_TOKENS + brief.completion_tokens, tokens)]
+        return [
+            ExpectedUsage(self.model.name, 1, FRAME_TOKENS + expected_tokens(parent["topic"] or ""), tokens)
+        ]
 
     def pilot_size(self, jobs: int) -> int:
         """A pilot's error is in every later draft, and a large corpus would show even a small one."""
         return min(max(PILOT_SIZE, jobs // 10), _LARGEST_PILOT)
 
-    def learn(self, samples: Sequence[LengthSample]) -> Lesson:
+    def learn(self, samples: Sequence[LengthObservation]) -> PilotFindings:
         steering = steer(samples)
         if steering is None:
             return {"steering": None}

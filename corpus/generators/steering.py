@@ -25,7 +25,7 @@ _SLOPE_ERRORS = 3
 _LEAST_SPREAD = 0.1
 
 
-class LengthSample(NamedTuple):
+class LengthObservation(NamedTuple):
     """What one reply held."""
 
     asked: int  # in words
@@ -56,7 +56,7 @@ class LengthSteering(NamedTuple):
         return min(max(fitted, in_step / 2), in_step * 2)
 
 
-def steer(samples: Sequence[LengthSample]) -> LengthSteering | None:
+def steer(samples: Sequence[LengthObservation]) -> LengthSteering | None:
     """The steering that fits a pilot's replies, or None if too few of them held a text."""
     useful = [sample for sample in samples if sample.chars >= 40]
     if len(useful) < _LEAST_SAMPLES:

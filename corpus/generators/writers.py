@@ -22,7 +22,7 @@ T = TypeVar("T")
 #: Yields lists of requests, is sent their replies, and returns a T.
 Task = Generator[list[Request], list[Reply], T]
 #: What a writer learnt from its pilot jobs. The journal keeps it, so it holds only what JSON can.
-Lesson = dict[str, Any]
+PilotFindings = dict[str, Any]
 PILOT_SIZE = 16
 #: The fallbacks get this many times a step's retries, since their models fail often and cost little.
 FALLBACK_RETRY_FACTOR = 2
@@ -30,7 +30,7 @@ FALLBACK_RETRY_FACTOR = 2
 FINAL_FINISHES = ("prompt_too_long", "content_filter", "refused")
 
 
-class Fault(NamedTuple):
+class RejectionReason(NamedTuple):
     """Why a reply or a text is rejected."""
 
     reason: str
@@ -64,12 +64,12 @@ class CheckedReply(NamedTuple):
     """A reply's text, cleaned and in canonical form, and what is wrong with it."""
 
     text: str
-    fault: Fault | None
+    fault: RejectionReason | None
     words: Sequence[str] = ()
 
 
 class RejectedText(NamedTuple):
-    fault: Fault
+    fault: RejectionReason
     raw_text: str | None = None
     replies: Sequence[Reply] = ()
 
@@ -86,7 +86,7 @@ class AcceptedText(NamedTuple):
     words: Sequence[str] = ()
 
 
-class Workload(NamedTuple):
+class ExpectedUsage(NamedTuple):
     """What one job is expected to ask of one model, before any retry."""
 
     model: str
@@ -103,7 +103,7 @@ class JobContext:
     key: str
     gates: Callable[[Reply, ReplyRequirements], CheckedReply]
     #: None in a pilot job, and for a writer that needs no pilot.
-    lesson: Lesson | None = None
+    findings: PilotFindings | None = None
     #: A pilot job sets this to what its first reply showed. The writer's `learn` is given it.
     pilot_sample: Any = None
     rejected: list[RejectedText] = field(default_factory=list)
@@ -137,7 +137,7 @@ class Writer(Protocol):
         """The columns that say who made the new rows. Those that they inherit are left out."""
         ...
 
-    def workload(self, parent: Row) -> list[Workload]:
+    def expected_usage(self, parent: Row) -> list[ExpectedUsage]:
         """One entry for each model that a job calls, in the order of calling."""
         ...
 
@@ -153,7 +153,7 @@ class Writer(Protocol):
         """How many of its `jobs` in one language make up the pilot."""
         return PILOT_SIZE
 
-    def learn(self, samples: Sequence[Any]) -> Lesson:
+    def learn(self, samples: Sequence[Any]) -> PilotFindings:
         """What the later jobs should know, from the `pilot_sample` of each pilot job that set one."""
         return {}
 

@@ -61,7 +61,7 @@ class Tally:
         self.forecast = defaultdict[tuple[str | None, str], Work](Work)
         self.stored = defaultdict[tuple[str | None, str], Work](Work)
         for job in jobs:
-            loads = job.writer.workload(job.root)
+            loads = job.writer.expected_usage(job.root)
             models = dict.fromkeys(load.model for load in loads)
             for step in (job.writer.step.name, None):
                 for name in models:

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from corpus.catalog.journal import Journal
 from corpus.plan.conditions import form_of
 from corpus.plan.jobs import Job
-from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.roster import WriterRoster
 from corpus.plan.stored_jobs import StoredJob, StoredJobs, StoredRejection, StoredText
 from corpus.records import Row, sha256
 from corpus.schema import AI_ORIGIN, HUMAN, RAW_AI, TEXT_COLUMNS
@@ -17,7 +17,7 @@ _INHERITED = [column.name for column in TEXT_COLUMNS if column.inherited]
 class JobResults:
     """Turns stored jobs into rows and rejections, under today's names, families and limits."""
 
-    def __init__(self, writers: RecipeWriters, journal: Journal) -> None:
+    def __init__(self, writers: WriterRoster, journal: Journal) -> None:
         self.rows: list[Row] = []
         self.rejections: list[Row] = []
         #: The requests that each row was made from.

@@ -7,7 +7,7 @@ from itertools import count
 
 from corpus.generators.writers import Writer
 from corpus.plan.conditions import satisfies
-from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.roster import WriterRoster
 from corpus.plan.stored_jobs import Conditions, StoredJob, StoredJobs
 from corpus.recipe import Step
 from corpus.records import Row, digest
@@ -49,7 +49,7 @@ class Job:
 class JobPlanner:
     """Decides which writers work on which source rows, and finds the work that is already done."""
 
-    def __init__(self, writers: RecipeWriters, stored: StoredJobs, started: Container[str]) -> None:
+    def __init__(self, writers: WriterRoster, stored: StoredJobs, started: Container[str]) -> None:
         """`started` holds the keys of the jobs that have stored replies."""
         self._writers = writers
         self._recipe = writers.recipe

@@ -17,8 +17,8 @@ from corpus.plan.conditions import setup_of
 from corpus.plan.job_results import JobResults
 from corpus.plan.jobs import Job
 from corpus.plan.model_queue import ModelQueue, Urgency
-from corpus.plan.pilots import Pilot, pilots_of
-from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.pilots import PilotRun, pilots_of
+from corpus.plan.roster import WriterRoster
 from corpus.plan.started_jobs import StartedJob
 from corpus.plan.stored_jobs import StoredJob, StoredJobs
 from corpus.progress import Progress
@@ -35,13 +35,13 @@ class PendingRequest:
     waiting: list[StartedJob] = field(default_factory=list)
 
 
-class Scheduler:
+class RequestScheduler:
     """Runs jobs on stored replies, and hands out the requests that have none."""
 
     def __init__(
         self,
         jobs: Sequence[Job],
-        writers: RecipeWriters,
+        writers: WriterRoster,
         stored: StoredJobs,
         journal: Journal,
         progress: Progress,
@@ -161,7 +161,7 @@ class Scheduler:
     def _begin(self, job: Job, parent: Row) -> StartedJob:
         context = JobContext(job.key, self._writers.gates[job.root["source"]])
         if pilot := self._pilots.get(job.key):
-            context.lesson = pilot.lesson_for(job)
+            context.findings = pilot.findings_for(job)
         return StartedJob(job, parent, context, job.writer.write(context, parent))
 
     def _run(self, job: Job, parent: Row) -> None:
@@ -170,7 +170,7 @@ class Scheduler:
     def _reuse(self, job: Job, stored: StoredJob, parent: Row) -> list[tuple[Job, Row]]:
         """Take a job's rows from the journal. A pilot's own job is run on its replies too, for its sample."""
         sample = None
-        if self._is_in_pilot(job) and self._pilots[job.key].lesson is None:
+        if self._is_in_pilot(job) and self._pilots[job.key].findings is None:
             started = self._begin(job, parent)
             with suppress(StopIteration):
                 while all(map(self._is_answered, started.advance(self._journal.replies))):
@@ -221,10 +221,10 @@ class Scheduler:
         pilot.samples.setdefault(job.key, sample)
         return self._released_by(pilot)
 
-    def _released_by(self, pilot: Pilot) -> list[tuple[Job, Row]]:
+    def _released_by(self, pilot: PilotRun) -> list[tuple[Job, Row]]:
         if not pilot.conclude(self._journal):
             return []
-        if pilot.lesson and "says" in pilot.lesson:
+        if pilot.findings and "says" in pilot.findings:
             self._progress.note(f"{pilot.lesson['says']} (Language: {pilot.held[0][0].root['language']}.)")
         return list(pilot.held)
 

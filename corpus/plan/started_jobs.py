@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from corpus.catalog.writing import now
 from corpus.generators.drafts import DraftWriter
-from corpus.generators.writers import AcceptedText, Fault, JobContext, RejectedText, Task
+from corpus.generators.writers import AcceptedText, JobContext, RejectedText, RejectionReason, Task
 from corpus.plan.conditions import form_of, with_answers
 from corpus.plan.jobs import Job
-from corpus.plan.recipe_writers import RecipeWriters
+from corpus.plan.roster import WriterRoster
 from corpus.plan.stored_jobs import StoredJob, StoredRejection, StoredText
 from corpus.records import Reply, Request, Row
 from corpus.thai import TEXT_RULES
@@ -42,12 +42,12 @@ class StartedJob:
         self.requests = self.task.send(answers)
         return self.requests
 
-    def to_stored(self, accepted: Sequence[AcceptedText], writers: RecipeWriters) -> StoredJob:
+    def to_stored(self, accepted: Sequence[AcceptedText], writers: WriterRoster) -> StoredJob:
         job = self.job
         step = job.writer.step
         rejected = self.context.rejected
         if len(accepted) < len(job.ids) and not rejected:
-            rejected = [RejectedText(Fault("unchanged"))]
+            rejected = [RejectedText(RejectionReason("unchanged"))]
         family_models = writers.conditions.family_models(step)
         if isinstance(job.writer, DraftWriter) and (topic_writer := job.writer.topic_writer(job.root)):
             family_models["topic_writer_family"] = topic_writer.model

@@ -1,8 +1,11 @@
-"""Frozen releases: writing, proving, loading and comparing them.
+"""Frozen releases: writing, proving, loading and comparing them. Each name is imported when it is first used."""
 
-Only reading is imported here. `corpus.freeze`, `corpus.verify` and the rest load when first used.
-"""
+from typing import TYPE_CHECKING
 
-from corpus.releases.folder import Release, open_release
+from corpus.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from corpus.releases.folder import Release, open_release
 
 __all__ = ["Release", "open_release"]
+__getattr__, __dir__ = lazy_names(__name__, {"folder": ["Release", "open_release"]})

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from corpus.catalog import connect, counts, fetching
 from corpus.columns import among, conform, mask, with_columns
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe
 from corpus.records import TEXTS
@@ -53,7 +53,7 @@ def from_release(release: Release, *, raw: bool = True) -> Evidence:
 
 
 def select(evidence: Evidence, *, complete_groups: bool, barred_terms: Collection[str]) -> Evidence:
-    sieve = Sieve(evidence.rows)
+    sieve = FilteredRows(evidence.rows)
     licenses = evidence.rows["license"]
     barred = [name for name in licenses.unique().to_pylist() if license_terms(name) in barred_terms]
     sieve.reject(among(licenses, barred) | (mask(licenses.is_null()) & (None in barred)), "license")
@@ -72,7 +72,7 @@ def select(evidence: Evidence, *, complete_groups: bool, barred_terms: Collectio
     return replace(evidence, rows=sieve.rows.filter(sieve.keep), ledger=_ledger(evidence.ledger, sieve))
 
 
-def _ledger(ledger: dict[str, pa.Table], sieve: Sieve) -> dict[str, pa.Table]:
+def _ledger(ledger: dict[str, pa.Table], sieve: FilteredRows) -> dict[str, pa.Table]:
     generated = sieve.rows["id"].filter(sieve.rows["generated_at"].is_valid())
     requests: dict[str, list[str]] = {name: [] for name in generated.to_pylist()}
     for request in ledger["requests"].drop_null().to_pylist():

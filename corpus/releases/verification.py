@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corpus.catalog import connect, fetching
 from corpus.catalog.invariants import failed_checks
 from corpus.columns import among, mask, positions
-from corpus.gates.sieve import descend
+from corpus.gates.filtered_rows import descend
 from corpus.labels import class_labels, label_columns
 from corpus.releases.coverage import INVARIANTS, Status, Unchecked, status, unchecked, withheld_texts
 from corpus.releases.evidence import Evidence, from_catalog, from_release

@@ -20,7 +20,7 @@ from corpus.columns import Integers, Mask, among, mask, positions, with_columns
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
 from corpus.gates.faults import lower_words, runs
-from corpus.gates.sieve import depths, descend
+from corpus.gates.filtered_rows import depths, descend
 from corpus.generators.cuts import without_ending
 from corpus.labels import total_edit_ratios
 from corpus.recipe import Recipe, load_recipe

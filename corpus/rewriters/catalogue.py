@@ -7,7 +7,7 @@ from corpus.generators.prompts import OwnPrompts
 from corpus.plugins import is_plugin, load_plugin
 from corpus.recipe import Model, Recipe, Rewriter
 from corpus.rewriters.methods import METHODS, TRAJECTORY, built_in_prompts, strengths_of
-from corpus.rewriters.model_edits import EditStage
+from corpus.rewriters.model_edits import EditCall
 from corpus.rewriters.model_rewriters import ModelRewriter, TrajectoryRewriter
 from corpus.rewriters.perturbations import RULES
 from corpus.rewriters.rewriter import BaseRewriter, RuleRewriter
@@ -58,7 +58,7 @@ def make_rewriter(step: Rewriter, recipe: Recipe) -> BaseRewriter:
     return ModelRewriter(step, recipe, [_stage(step, step.method, models[0], recipe)])
 
 
-def _round_trip(step: Rewriter, models: list[Model], recipe: Recipe) -> list[EditStage]:
+def _round_trip(step: Rewriter, models: list[Model], recipe: Recipe) -> list[EditCall]:
     pivots = [_PIVOTS.get(pivot, pivot) for pivot in step.pivots]
     if step.translators:
         pivots = pivots or ["another language"] * (len(models) - 1)
@@ -75,7 +75,7 @@ def _round_trip(step: Rewriter, models: list[Model], recipe: Recipe) -> list[Edi
     ]
 
 
-def _stage(step: Rewriter, method: str, model: Model, recipe: Recipe, pivot: str | None = None) -> EditStage:
+def _stage(step: Rewriter, method: str, model: Model, recipe: Recipe, pivot: str | None = None) -> EditCall:
     owner = f'rewriter "{step.name}"'
     method = method.removeprefix("seq2seq_")
     if model.kind == "base" and not step.prompts:
@@ -83,4 +83,4 @@ def _stage(step: Rewriter, method: str, model: Model, recipe: Recipe, pivot: str
     defaults = built_in_prompts()[method]
     if model.kind == "seq2seq":
         defaults = built_in_prompts()["seq2seq"].get(method, defaults)
-    return EditStage(model, OwnPrompts(step, recipe, owner, ["text", "language"]), defaults, pivot)
+    return EditCall(model, OwnPrompts(step, recipe, owner, ["text", "language"]), defaults, pivot)

@@ -27,7 +27,7 @@ _THAI_ROOM = 1.5
 
 
 @dataclass(frozen=True)
-class EditStage:
+class EditCall:
     """One model call on the way from a piece to its edit. A round trip has several."""
 
     model: Model
@@ -53,7 +53,7 @@ class ModelEditor:
         parent: Row,
         step: Rewriter,
         method: Method,
-        stages: Sequence[EditStage],
+        stages: Sequence[EditCall],
         strength: str | None = None,
     ) -> None:
         self.context = context
@@ -132,7 +132,7 @@ def unedited(text: str) -> AcceptedText:
     return AcceptedText(text, text, (), words=word_list(text))
 
 
-class EditableText:
+class SentenceEdits:
     """A text as its sentences, and the edits that have been taken for them."""
 
     def __init__(self, text: str, random: Random) -> None:

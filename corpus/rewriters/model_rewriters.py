@@ -15,18 +15,18 @@ from corpus.generators.writers import (
     FALLBACK_RETRY_FACTOR,
     FINAL_FINISHES,
     AcceptedText,
-    Fault,
+    ExpectedUsage,
     JobContext,
-    Lesson,
+    PilotFindings,
     RejectedText,
+    RejectionReason,
     Task,
-    Workload,
 )
 from corpus.recipe import Recipe, Rewriter
 from corpus.records import Row
 from corpus.rewriters.alignment import edit_ratio, word_distance
 from corpus.rewriters.methods import METHODS, TRAJECTORY, strengths_of
-from corpus.rewriters.model_edits import EditableText, EditStage, ModelEditor, unedited
+from corpus.rewriters.model_edits import EditCall, ModelEditor, SentenceEdits, unedited
 from corpus.rewriters.rewriter import ANY_CHANGE, BaseRewriter, in_band
 from corpus.thai import count_words, equivalent_words
 
@@ -47,7 +47,7 @@ _TRIES_BEFORE_SENTENCES = 2
 _NO_EVIDENCE = ("refusal", "engine_error", "error_message", "prompt_too_long")
 
 
-class EditSample(NamedTuple):
+class EditObservation(NamedTuple):
     """Why a pilot job's first reply was rejected, if it was."""
 
     reason: str | None
@@ -56,7 +56,7 @@ class EditSample(NamedTuple):
 class ModelRewriter(BaseRewriter):
     """Has a model edit each text once."""
 
-    def __init__(self, step: Rewriter, recipe: Recipe, stages: Sequence[EditStage]) -> None:
+    def __init__(self, step: Rewriter, recipe: Recipe, stages: Sequence[EditCall]) -> None:
         super().__init__(step, recipe)
         self._method = METHODS[step.method]
         self._recipe = recipe
@@ -69,7 +69,7 @@ class ModelRewriter(BaseRewriter):
             self._scope = "sentences"
         self.needs_pilot = self._scope == "auto"
 
-    def workload(self, parent: Row) -> list[Workload]:
+    def expected_usage(self, parent: Row) -> list[ExpectedUsage]:
         if self._scope == "sentences":
             share = sum(self._method.coverage) / 2
             return [_sentence_workload(self.step, stage, parent, share) for stage in self._stages]
@@ -77,10 +77,11 @@ class ModelRewriter(BaseRewriter):
         low, high = self._method.length
         growth = (low * high) ** 0.5
         return [
-            Workload(stage.model.name, 1, FRAME_TOKENS + tokens, tokens * growth) for stage in self._stages
+            ExpectedUsage(stage.model.name, 1, FRAME_TOKENS + tokens, tokens * growth)
+            for stage in self._stages
         ]
 
-    def learn(self, samples: Sequence[EditSample]) -> Lesson:
+    def learn(self, samples: Sequence[EditObservation]) -> PilotFindings:
         reasons = [sample.reason for sample in samples if sample.reason not in _NO_EVIDENCE]
         # A text without mistakes rightly comes back from proofreading as it was.
         passed = reasons.count(None) + (reasons.count("unchanged") if self.step.method == "proofread" else 0)
@@ -90,12 +91,12 @@ class ModelRewriter(BaseRewriter):
         return {"whole": whole, "says": f'Rewriter "{self.step.name}" {choice}: {evidence}.'}
 
     def rewrite(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
-        if self._scope != "sentences" and (context.lesson or {}).get("whole", True):
+        if self._scope != "sentences" and (context.findings or {}).get("whole", True):
             accepted = yield from self._edit_whole(context, parent)
             if accepted or not self._can_go_by_sentence(context):
                 return accepted
         editor = ModelEditor(context, parent, self.step, self._method, self._stages)
-        editable = EditableText(parent["text"], context.random)
+        editable = SentenceEdits(parent["text"], context.random)
         if self._scope == "auto":
             editable.spare_ending()
         written, ratio = yield from self._edit_sentences(editor, editable, self._fewest_words(parent))
@@ -112,24 +113,24 @@ class ModelRewriter(BaseRewriter):
         reason = context.rejected[-1].fault.reason
         if self._scope != "auto" or reason == "refusal":
             return False
-        return context.lesson is None or reason in ("edit_ratio", "prompt_too_long")
+        return context.findings is None or reason in ("edit_ratio", "prompt_too_long")
 
     def _edit_whole(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
         original = unedited(parent["text"])
         level = context.random.randrange(len(self._strengths))
         method = self._method
-        if self.needs_pilot and context.lesson is None:
+        if self.needs_pilot and context.findings is None:
             stricter = min(method.content, _PILOT_CONTENT)
             method = replace(method, whole_content=max(method.whole_content, stricter))
         reasons = []
         for turn in range(self.step.retries + 1):
             editor = ModelEditor(context, parent, self.step, method, self._stages, self._strengths[level])
             edit = (yield from editor.edit({0: original}, f"whole{turn}")).get(0)
-            if context.lesson is None and turn == 0:
-                context.pilot_sample = EditSample(None if edit else context.rejected[-1].fault.reason)
+            if context.findings is None and turn == 0:
+                context.pilot_sample = EditObservation(None if edit else context.rejected[-1].fault.reason)
             ratio = 0.0
             if edit and count_words(edit.text, edit.words) < self._fewest_words(parent):
-                fault = Fault("too_short", "fewer words than a text may have")
+                fault = RejectionReason("too_short", "fewer words than a text may have")
                 context.rejected.append(RejectedText(fault, edit.raw_text, edit.replies))
             elif edit:
                 ratio = edit_ratio(edit.text, original.text)
@@ -150,7 +151,7 @@ class ModelRewriter(BaseRewriter):
         return []
 
     def _edit_sentences(
-        self, editor: ModelEditor, editable: EditableText, fewest: float
+        self, editor: ModelEditor, editable: SentenceEdits, fewest: float
     ) -> Task[tuple[AcceptedText, float]]:
         """The edited text, which keeps at least `fewest` words, and its edit ratio."""
         sizes = [len(sentence.words) for sentence in editable.originals]
@@ -178,7 +179,7 @@ class ModelRewriter(BaseRewriter):
                     editable.edits[index] = edit
                     changes[index] = change
                 if spare:
-                    fault = Fault(
+                    fault = RejectionReason(
                         "edit_ratio",
                         "a sentence edit that did not help toward the band, or left too few words",
                     )
@@ -196,17 +197,17 @@ class TrajectoryRewriter(BaseRewriter):
 
     versions = len(TRAJECTORY)
 
-    def __init__(self, step: Rewriter, recipe: Recipe, stages: Mapping[str, EditStage]) -> None:
+    def __init__(self, step: Rewriter, recipe: Recipe, stages: Mapping[str, EditCall]) -> None:
         super().__init__(step, recipe)
         self._stages = stages
 
-    def workload(self, parent: Row) -> list[Workload]:
+    def expected_usage(self, parent: Row) -> list[ExpectedUsage]:
         shares = sum(share for _, share in TRAJECTORY)
         return [_sentence_workload(self.step, self._stages["polish"], parent, shares)]
 
     def rewrite(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
         """The versions in order, up to the first that fails."""
-        editable = EditableText(parent["text"], context.random)
+        editable = SentenceEdits(parent["text"], context.random)
         versions: list[AcceptedText] = []
         for number, (method, share) in enumerate(TRAJECTORY, 1):
             editor = ModelEditor(context, parent, self.step, METHODS[method], [self._stages[method]])
@@ -228,11 +229,11 @@ class TrajectoryRewriter(BaseRewriter):
         return versions
 
 
-def _sentence_workload(step: Rewriter, stage: EditStage, parent: Row, share: float) -> Workload:
+def _sentence_workload(step: Rewriter, stage: EditCall, parent: Row, share: float) -> ExpectedUsage:
     """Of sending `share` of the parent's sentences through one stage."""
     requests = max(round(parent["words"] / _SENTENCE_WORDS * share), 1)
     tokens = expected_tokens(parent["text"]) * share
     frame = FRAME_TOKENS
     if stage.model.kind == "chat" and not step.prompts:
         frame += _EXAMPLE_TOKENS
-    return Workload(stage.model.name, requests, tokens + requests * frame, tokens)
+    return ExpectedUsage(stage.model.name, requests, tokens + requests * frame, tokens)

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from corpus.errors import InputError
-from corpus.generators.writers import AcceptedText, Fault, JobContext, RejectedText, Task, Workload, Writer
+from corpus.generators.writers import (
+    AcceptedText,
+    ExpectedUsage,
+    JobContext,
+    RejectedText,
+    RejectionReason,
+    Task,
+    Writer,
+)
 from corpus.recipe import Recipe, Rewriter
 from corpus.records import Row
 from corpus.rewriters.alignment import edit_ratio
@@ -16,7 +24,7 @@ ANY_CHANGE = (0.0, 1.0)
 
 
 class BaseRewriter(Writer):
-    """A writer whose rows are edits of their parent. Subclasses add `workload` and `rewrite`."""
+    """A writer whose rows are edits of their parent. Subclasses add `expected_usage` and `rewrite`."""
 
     versions = 1
     #: Whether its rows are stored as they are, and leave a human text human.
@@ -62,7 +70,7 @@ class RuleRewriter(BaseRewriter):
         self._rule = rule
         self.perturbs = perturbs
 
-    def workload(self, parent: Row) -> list[Workload]:
+    def expected_usage(self, parent: Row) -> list[ExpectedUsage]:
         return []
 
     def rewrite(self, context: JobContext, parent: Row) -> Task[list[AcceptedText]]:
@@ -90,8 +98,8 @@ def in_band(
     if written.text != parent and band[0] <= ratio <= band[1] and (ratio or not written.replies):
         return [written._replace(columns={**written.columns, "edit_ratio": ratio})]
     if ratio:
-        fault = Fault("edit_ratio", f"{ratio:.3f}, outside {band[0]:g} to {band[1]:g}")
+        fault = RejectionReason("edit_ratio", f"{ratio:.3f}, outside {band[0]:g} to {band[1]:g}")
     else:
-        fault = Fault("unchanged")
+        fault = RejectionReason("unchanged")
     context.rejected.append(RejectedText(fault, written.raw_text, written.replies))
     return []

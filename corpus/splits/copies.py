@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, among, mask, positions
-from corpus.gates.sieve import Sieve, depths
+from corpus.gates.filtered_rows import FilteredRows, depths
 from corpus.schema import AI_ORIGIN, HUMAN
 
 
-def merge_copies(sieve: Sieve, frozen: Mask, seniority: Integers) -> Integers:
+def merge_copies(sieve: FilteredRows, frozen: Mask, seniority: Integers) -> Integers:
     """Keep one of each set of copies, and give it the others' children.
 
     The one of least `seniority` survives, and among equals a `frozen` one. Returns, for each
@@ -34,7 +34,7 @@ def merge_copies(sieve: Sieve, frozen: Mask, seniority: Integers) -> Integers:
     return survivors
 
 
-def copy_sets(sieve: Sieve, seniority: Integers) -> Iterator[list[int]]:
+def copy_sets(sieve: FilteredRows, seniority: Integers) -> Iterator[list[int]]:
     """Each set of kept rows with one text: the least `seniority` first, then ancestors, then by id."""
     rows = sieve.rows
     candidates = sieve.live & ~mask(rows["perturbed"]) & ~mask(rows["benchmark"])
@@ -50,7 +50,7 @@ def copy_sets(sieve: Sieve, seniority: Integers) -> Iterator[list[int]]:
     return iter(sets.values())
 
 
-def _hand_over(sieve: Sieve, survivors: Integers) -> None:
+def _hand_over(sieve: FilteredRows, survivors: Integers) -> None:
     """Reject the merged rows, and give their children and their groups to the survivors."""
     ids = sieve.rows["id"]
     merged = survivors >= 0
@@ -68,7 +68,7 @@ def _hand_over(sieve: Sieve, survivors: Integers) -> None:
     sieve.reject(merged, "duplicate", duplicate_of=ids.take(pa.array(survivors, mask=~merged)))
 
 
-def _group_leaders(sieve: Sieve, survivors: Integers, parents: Integers) -> Integers:
+def _group_leaders(sieve: FilteredRows, survivors: Integers, parents: Integers) -> Integers:
     """For each row, the row whose group it takes. The group of a merged original joins the survivor's."""
     rows = sieve.rows
     merged = survivors >= 0

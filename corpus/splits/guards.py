@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, mask, pick, positions
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.splits.assignment import split_numbers
 from corpus.splits.clusters import Edges, own_links
 
@@ -17,7 +17,7 @@ from corpus.splits.clusters import Edges, own_links
 class Guards:
     """The guards of a sieve, and what they ask of its other rows."""
 
-    def __init__(self, sieve: Sieve) -> None:
+    def __init__(self, sieve: FilteredRows) -> None:
         count = sieve.guards
         self._sieve = sieve
         self._rows = sieve.rows.slice(0, count)

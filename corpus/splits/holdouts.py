@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, among, positions
-from corpus.gates.sieve import descend
+from corpus.gates.filtered_rows import descend
 from corpus.recipe import HoldOut
 from corpus.schema import UNKNOWN
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, positions
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.recipe import Similarity
 from corpus.splits import clusters
 from corpus.splits.assignment import TEST, split_numbers
@@ -43,7 +43,7 @@ def leaks(
 
 
 def search(
-    sieve: Sieve, guards: Guards, splits: Integers, settings: Similarity, known: Boilerplate
+    sieve: FilteredRows, guards: Guards, splits: Integers, settings: Similarity, known: Boilerplate
 ) -> Matches:
     """The linked pairs among a build's rows and guards. `splits` is -1 for a row that can still move."""
     return find_pairs(
@@ -58,7 +58,7 @@ def search(
     )
 
 
-def recheck(sieve: Sieve, unchecked: Mask, settings: Similarity, known: Boilerplate) -> Matches:
+def recheck(sieve: FilteredRows, unchecked: Mask, settings: Similarity, known: Boilerplate) -> Matches:
     """Reject the `unchecked` rows that copy any row or match another split, and return the pairs that remain.
 
     No group moves. Clusters that these rows link within one split become one.
@@ -92,7 +92,7 @@ def recheck(sieve: Sieve, unchecked: Mask, settings: Similarity, known: Boilerpl
     return matches
 
 
-def _join_clusters(sieve: Sieve, edges: Edges, splits: Integers) -> None:
+def _join_clusters(sieve: FilteredRows, edges: Edges, splits: Integers) -> None:
     names = sieve.rows["cluster_id"]
     live = sieve.live
     firsts = positions(names, pc.if_else(pa.array(live), names, None))

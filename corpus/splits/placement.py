@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from corpus.columns import Integers, Mask, among, mask
 from corpus.errors import InputError
-from corpus.gates.sieve import Sieve
+from corpus.gates.filtered_rows import FilteredRows
 from corpus.recipe import Recipe
 from corpus.records import LINKS
 from corpus.schema import SPLITS
@@ -34,7 +34,7 @@ class Placement:
 
 
 def place(
-    sieve: Sieve, known: Boilerplate, earlier: Integers, seniority: Integers, recipe: Recipe
+    sieve: FilteredRows, known: Boilerplate, earlier: Integers, seniority: Integers, recipe: Recipe
 ) -> Placement:
     """Merge copies, cluster and split.
 
@@ -73,7 +73,7 @@ def place(
 
 
 def _cluster(
-    sieve: Sieve,
+    sieve: FilteredRows,
     guards: Guards,
     survivors: Integers,
     links: pa.Table,
@@ -117,7 +117,7 @@ def _bound_twice(labels: Integers, bound: Integers, active: Mask) -> Integers:
     return np.asarray(components[1:][np.diff(components) == 0])
 
 
-def _requested_links(sieve: Sieve, recipe: Recipe) -> pa.Table:
+def _requested_links(sieve: FilteredRows, recipe: Recipe) -> pa.Table:
     rows = sieve.rows.slice(sieve.guards)
     tables = [LINKS.empty_table()]
     for source in recipe.sources:
@@ -140,7 +140,7 @@ def _inherited(rows: pa.Table, links: pa.Table, survivors: Integers) -> pa.Table
     return pa.concat_tables([links.set_column(0, "text_id", owners), *own])
 
 
-def _refuse_exposure(sieve: Sieve, guards: Guards, recipe: Recipe) -> None:
+def _refuse_exposure(sieve: FilteredRows, guards: Guards, recipe: Recipe) -> None:
     """A copy of another source's frozen row is only a newcomer, and is left to be rejected."""
     rows = sieve.rows
     hold_out = recipe.splits.hold_out

@@ -7,7 +7,7 @@ from standin import prose, thai_prose
 from corpus.errors import InputError
 from corpus.gates.replies import check_reply
 from corpus.generators.drafts import DraftWriter
-from corpus.generators.steering import LengthSample, steer
+from corpus.generators.steering import LengthObservation, steer
 from corpus.generators.styles import DraftPrompts, known_styles
 from corpus.generators.writers import JobContext
 from corpus.recipe import load_recipe
@@ -48,7 +48,9 @@ def test_steering_learns_that_a_model_draws_lengths_towards_its_own():
     def written(asked):
         return 6 * 300 * (asked / 300) ** 0.6
 
-    steering = steer([LengthSample(asked, written(asked), 1000, 250, False) for asked in range(60, 1000, 60)])
+    steering = steer(
+        [LengthObservation(asked, written(asked), 1000, 250, False) for asked in range(60, 1000, 60)]
+    )
     assert steering.whole and steering.tokens_per_byte == 0.25
     for chars in (1000, 3500):
         assert written(steering.words_for(chars)) == pytest.approx(chars, rel=0.04)
@@ -58,7 +60,9 @@ def test_steering_learns_that_a_model_draws_lengths_towards_its_own():
 def test_steering_seldom_finds_a_slope_in_chance():
     def pilot(random):
         asks = [random.randrange(150, 450) for _ in range(16)]
-        return [LengthSample(asked, 6 * asked * random.gauss(1, 0.15), 1000, 250, False) for asked in asks]
+        return [
+            LengthObservation(asked, 6 * asked * random.gauss(1, 0.15), 1000, 250, False) for asked in asks
+        ]
 
     assert sum(steer(pilot(Random(seed))).slope < 1 for seed in range(200)) <= 4
 

@@ -19,14 +19,14 @@ def test_drafts_and_their_retries_go_before_waiting_rewrites(project):
 
 def test_rewrites_start_only_as_the_engine_needs_them(project, monkeypatch):
     calls_before_start = []
-    editable_text = model_rewriters.EditableText
+    editable_text = model_rewriters.SentenceEdits
     log = project.folder / "calls.log"
 
     def start(*arguments):
         calls_before_start.append(len(log.read_text().splitlines()) if log.exists() else 0)
         return editable_text(*arguments)
 
-    monkeypatch.setattr(model_rewriters, "EditableText", start)
+    monkeypatch.setattr(model_rewriters, "SentenceEdits", start)
     monkeypatch.setattr(scheduler, "_READY", 8)
     project.source("news", 60).model("alpha", capacity=4)
     project.rewriter("polish", "alpha", scope="sentences").build()

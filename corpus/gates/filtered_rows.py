@@ -26,7 +26,7 @@ def depths(parents: Integers) -> Integers:
     return found
 
 
-class Sieve:
+class FilteredRows:
     """Rows of TEXTS, which of them are still kept, and why the others are not."""
 
     def __init__(self, rows: pa.Table, guards: int = 0) -> None:
@@ -52,7 +52,7 @@ class Sieve:
         if "parent_id" in columns:
             self.parents = self._find_parents()
 
-    def extend(self, *others: "Sieve") -> None:
+    def extend(self, *others: "FilteredRows") -> None:
         self.rows = pa.concat_tables([self.rows, *(other.rows for other in others)])
         self.keep = np.concatenate([self.keep, *(other.keep for other in others)])
         self.rejections += [table for other in others for table in other.rejections]

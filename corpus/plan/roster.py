@@ -14,7 +14,7 @@ from corpus.schema import RAW_AI
 from corpus.sources import generator_family, model_family, trimmer
 
 
-class RecipeWriters:
+class WriterRoster:
     """The writer of each step of a recipe. Making them checks the steps' methods and prompts."""
 
     def __init__(self, recipe: Recipe) -> None:
