@@ -225,7 +225,7 @@ class RequestScheduler:
         if not pilot.conclude(self._journal):
             return []
         if pilot.findings and "says" in pilot.findings:
-            self._progress.note(f"{pilot.lesson['says']} (Language: {pilot.held[0][0].root['language']}.)")
+            self._progress.note(f"{pilot.findings['says']} (Language: {pilot.held[0][0].root['language']}.)")
         return list(pilot.held)
 
     def _record(self, reply: Reply, engine: Engine, seconds: float) -> Record:
