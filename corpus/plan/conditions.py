@@ -36,7 +36,8 @@ class StepConditions:
         self._recipe = recipe
         #: By model of the recipe: the weights that it stands for, and any revision that it is pinned to.
         self._names = {model.name: self._names_of(model) for model in recipe.models}
-        self._by_step = {step.name: self._of_step(step) for step in (*recipe.generators, *recipe.rewriters)}
+        steps: list[Generator | Rewriter] = [*recipe.generators, *recipe.rewriters]
+        self._by_step = {step.name: self._of_step(step) for step in steps}
         self._topic_writers = {
             source.name: source.topic_writer and recipe.model(source.topic_writer).model
             for source in recipe.sources
@@ -60,7 +61,7 @@ class StepConditions:
             return [locate(str(folder)).recorded_revision]
         return [model.model, model.revision] if model.revision else [model.model]
 
-    def _of_step(self, step: Step) -> Conditions:
+    def _of_step(self, step: Generator | Rewriter) -> Conditions:
         folder = self._recipe.folder
         models = [self._recipe.model(name) for name in step.model_names]
         settings = digest(
