@@ -134,7 +134,11 @@ def fit_buckets(humans: Scored, aim: Aim) -> tuple[list[Bucket], dict[str, int]]
             if len(sample.chosen) < aim.needed:
                 lacking |= dict.fromkeys(languages, aim.needed - len(sample.chosen))
                 continue
-            bounds = {"min_words": sample.min_words, "max_words": sample.max_words, "longest": sample.longest}
+            bounds: dict[str, Any] = {
+                "min_words": sample.min_words,
+                "max_words": sample.max_words,
+                "longest": sample.longest,
+            }
             buckets.append(Bucket(languages=languages, **bounds | thresholds_of(humans, sample.chosen, aim)))
     return buckets, lacking
 

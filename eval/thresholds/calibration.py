@@ -71,7 +71,8 @@ def calibrate(
     release = open_release(release)
     predictions = read_predictions(predictions)
     aim = Aim(fpr, delta, pool_th_en, min_humans, seed, guaranteed=method != "expected")
-    about = describe_policy(aim, predictions.meta, release.name, release.sha256) | {"method": method}
+    about = describe_policy(aim, predictions.meta, release.name, release.sha256)
+    about["method"] = method
     if method == "temperature":
         bucket, temperature = temperature_bucket(release, predictions, fpr, aim.inconclusive_fpr)
         policy = Policy(buckets=(bucket,), temperature=temperature, **about)

@@ -104,7 +104,9 @@ class Fitting:
 
     def assistance(self) -> Question:
         everything = np.ones(len(self.human), bool)
-        return Question(~self.human, everything, self.examples.cohort_weights, 1.0 - self.human[: self.read])
+        return Question(
+            ~self.human, everything, self.examples.cohort_weights, (~self.human[: self.read]).astype(float)
+        )
 
     def _weighted(self, question: Question, within: Mask) -> tuple[Integers, Floats]:
         """The places of the rows to fit on, and weights that sum to their effective number."""
