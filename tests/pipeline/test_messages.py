@@ -15,7 +15,7 @@ SOURCE = '[[sources]]\nname = "news"\npath = "news.jsonl"\n'
     [
         (SOURCE + 'columns = { body = "text", title = "topic" }', '{ text = "body", topic = "title" }'),
         (SOURCE.replace("[[sources]]", "[sources]"), "write [[sources]]"),
-        (SOURCE + "max_words = 100", "It belongs in text."),
+        (SOURCE + "human_cutoff = 2020-01-01", "It belongs in text."),
         (SOURCE + 'exclude = ["a.csv"]', "It belongs at the top"),
         (SOURCE + "temperature = 1", "generators.sampling"),
         (SOURCE + "generate = False", "true and false are in lower case"),
