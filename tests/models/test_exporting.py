@@ -62,7 +62,7 @@ def test_a_changed_file_or_setting_is_refused(exported, tmp_path):
     (copy / "detector.json").write_text(json.dumps(manifest | {"labels": ["ai", "human"]}))
     with pytest.raises(CheckError, match="was changed"):
         open_detector(copy)
-    (copy / "detector.json").write_text(json.dumps(manifest | {"format_version": 2}))
+    (copy / "detector.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         open_detector(copy)
 
@@ -113,6 +113,7 @@ def test_a_sentence_detector_finds_the_edited_sentence_and_so_does_its_export(
     release, base, synthetic, trained, cli, tmp_path
 ):
     settings = {"max_tokens": 64, "learning_rate": 5e-3, "head_learning_rate": 5e-3, "precision": "fp32"}
+    settings["lora"] = {"targets": "all"}  # the preset tunes attention alone, too little for random weights
     train(release, load_config(preset="sentences", base=base, max_steps=40, **settings), tmp_path / "model")
     export(tmp_path / "model", tmp_path / "out")
     text = " ".join([synthetic.plain(6), synthetic.ornate(1), synthetic.plain(2)])

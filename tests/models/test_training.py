@@ -41,7 +41,7 @@ def test_a_student_learns_and_records_what_it_came_from(trained, release, synthe
     assert human < 0 < ai
     assert (record["release_sha256"], record["recipe"]) == (open_release(release).sha256, {"seed": 7})
     assert record["base_revision"] and record["config"]["seed"] == 0
-    assert {path.suffix for path in trained.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in trained.iterdir()} == {".json", ".parquet", ".safetensors"}
 
 
 def test_transformers_gives_a_trained_classifier_the_same_score(trained, synthetic, scores):
