@@ -72,7 +72,10 @@ class PairScorer:
         import torch
 
         found = self._model.predict(
-            list(pairs), batch_size=_batch(self._model), activation_fn=torch.sigmoid, show_progress_bar=False
+            list(pairs),
+            batch_size=_batch(self._model),
+            activation_fn=torch.nn.Sigmoid(),
+            show_progress_bar=False,
         )
         if np.ndim(found) != 1:
             raise InputError(
