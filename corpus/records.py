@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-from corpus.columns import conform, with_columns
+from corpus.columns import Mask, conform, mask, with_columns
 from corpus.schema import TEXT_COLUMNS
 
 _TEXT = pa.large_string()
@@ -108,6 +108,11 @@ class Reply:
     #: What the call cost, where that is known.
     dollars: float | None = None
     model: str | None = None  # its name on its hub or server; the journal sets it
+
+
+def is_generated(rows: pa.Table) -> Mask:
+    """The rows that a build wrote. The others came from a source, whatever their class."""
+    return mask(rows["generated_at"].is_valid())
 
 
 def rejected(rows: pa.Table, reason: str, **columns: Any) -> pa.Table:

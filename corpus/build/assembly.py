@@ -22,7 +22,7 @@ from corpus.labels import total_edit_ratios
 from corpus.own_columns import declared
 from corpus.plan.job_results import JobResults
 from corpus.recipe import Recipe
-from corpus.records import REJECTIONS, SPANS, TEXTS, Row
+from corpus.records import REJECTIONS, SPANS, TEXTS, Row, is_generated
 from corpus.releases.registry import BUILD_FORMAT, strikes_digest
 from corpus.rewriters import edit_ratio, spans
 from corpus.splits.holdouts import of_held_out_machine, tracks
@@ -51,7 +51,7 @@ class SnapshotAssembler:
         sieve = copy(self.sources.sieve)
         sieve.rejections = []
         sieve.extend(FilteredRows(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS)))
-        generated = sieve.live & mask(sieve.rows["generated_at"].is_valid())
+        generated = sieve.live & is_generated(sieve.rows)
         reject_struck(sieve, strikes_in(self.journal), generated)
         held_out = of_held_out_machine(sieve.rows, sieve.parents, self.recipe.splits.hold_out)
         refuse_exposure(sieve.rows, sieve.live & held_out & ~among(sieve.rows["split"], ["test"]))
@@ -124,7 +124,7 @@ def _accounts(sieve: FilteredRows, results: JobResults, journal: Journal | None)
     rejections = list(results.rejections)
     for table in sieve.rejections:
         rejections += [row | {"request_ids": results.uses.get(row["id"])} for row in table.to_pylist()]
-    kept = set(sieve.rows["id"].filter(sieve.live & mask(sieve.rows["generated_at"].is_valid())).to_pylist())
+    kept = set(sieve.rows["id"].filter(sieve.live & is_generated(sieve.rows)).to_pylist())
     uses = {request: row_id for row_id in sorted(kept) for request in results.uses[row_id]}
     if journal:
         rejections += _unplanned(journal, uses, rejections)

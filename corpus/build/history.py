@@ -13,13 +13,13 @@ from pydantic import ValidationError
 from corpus.catalog import CATALOG_FILE, connect, fetching
 from corpus.catalog.connection import CatalogBusyError, Connection
 from corpus.catalog.journal import Journal
-from corpus.columns import mask, with_columns
+from corpus.columns import with_columns
 from corpus.plan.originals import Originals
 from corpus.plan.recovery import RECOVERED_NOTE, Recovery
 from corpus.plan.stored_jobs import StoredJobs
 from corpus.progress import Progress
 from corpus.recipe import Recipe
-from corpus.records import ID_STEM, TEXTS
+from corpus.records import ID_STEM, TEXTS, is_generated
 from corpus.releases.folder import releases_in
 from corpus.releases.registry import adopt_releases, check_none_missing, has_frozen
 from corpus.splits.similarity import Boilerplate
@@ -88,7 +88,7 @@ def _recover_jobs(connection: Connection, history: History, recipe: Recipe, jour
         rows = with_columns(history.frozen, retired=False)
 
     known = {row_id[:ID_STEM] for job in history.stored_jobs.by_key.values() for row_id in job.ids}
-    generated = rows["id"].filter(mask(rows["generated_at"].is_valid())).to_pylist()
+    generated = rows["id"].filter(is_generated(rows)).to_pylist()
     unknown = {row_id for row_id in generated if row_id[:ID_STEM] not in known}
     if not unknown and not is_format_1:
         return

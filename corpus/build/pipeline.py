@@ -27,7 +27,7 @@ from corpus.plan.roster import WriterRoster
 from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row
+from corpus.records import Row, is_generated
 from corpus.splits.placement import place
 
 
@@ -58,7 +58,7 @@ def build(
         jobs = planner.plan([root for root in roots if may_generate(root, recipe)])
         _confirm_replacing(jobs, history, journal, progress, go_on=dry_run or replace_paid)
         scheduler = RequestScheduler(jobs, writers, history.stored_jobs, journal, progress)
-        frozen_ids = set(history.frozen["id"].filter(history.frozen["generated_at"].is_valid()).to_pylist())
+        frozen_ids = set(history.frozen["id"].filter(is_generated(history.frozen)).to_pylist())
         unused = unused_keys(jobs, history.stored_jobs)
         scheduler.results.keep_frozen(roots, history.stored_jobs, unused, frozen_ids)
         if dry_run:

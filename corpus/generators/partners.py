@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import fuzz
 
-from corpus.columns import Mask, among, mask, pick, with_columns
+from corpus.columns import Mask, among, pick, with_columns
 from corpus.generators.cuts import cut_ends, lacks_start, without_ending
-from corpus.records import Row, sha256
+from corpus.records import Row, is_generated, sha256
 from corpus.schema import RAW_AI
 from corpus.thai import canonical, count_words, sentences
 
@@ -25,7 +25,7 @@ def cut_partners(rows: pa.Table, live: Mask) -> pa.Table:
     if rows["cut"].null_count == len(rows):
         return rows
     no_ending = among(rows["cut"], ["end", "both"])
-    generated = mask(rows["generated_at"].is_valid())
+    generated = is_generated(rows)
     cut_drafts = live & no_ending & generated & among(rows["provenance"], [RAW_AI])
     partners = live & ~no_ending & among(rows["group_id"], rows["group_id"].filter(cut_drafts))
     if not partners.any():

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corpus.catalog import counts
 from corpus.columns import Mask, among, mask
+from corpus.records import is_generated
 from corpus.releases.evidence import Evidence
 from corpus.releases.folder import ReleaseManifest
 from corpus.schema import HUMAN, UNKNOWN
@@ -97,7 +98,7 @@ def _without_text(evidence: Evidence) -> Iterator[Unchecked]:
 
 
 def _without_authors(rows: pa.Table) -> Iterator[Unchecked]:
-    by_people = among(rows["provenance"], [HUMAN]) & mask(rows["generated_at"].is_null())
+    by_people = among(rows["provenance"], [HUMAN]) & ~is_generated(rows)
     nameless = by_people & mask(rows["author"].is_null())
     if nameless.any():
         sources = sorted(rows["source"].filter(nameless).drop_null().unique().to_pylist())

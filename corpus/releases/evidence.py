@@ -14,7 +14,7 @@ from corpus.errors import InputError
 from corpus.gates.filtered_rows import FilteredRows
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe
-from corpus.records import TEXTS
+from corpus.records import TEXTS, is_generated
 from corpus.releases.folder import BuildFacts, Release
 from corpus.schema import SPLITS
 from corpus.sources import license_terms
@@ -73,7 +73,7 @@ def select(evidence: Evidence, *, complete_groups: bool, barred_terms: Collectio
 
 
 def _ledger(ledger: dict[str, pa.Table], sieve: FilteredRows) -> dict[str, pa.Table]:
-    generated = sieve.rows["id"].filter(sieve.rows["generated_at"].is_valid())
+    generated = sieve.rows["id"].filter(is_generated(sieve.rows))
     requests: dict[str, list[str]] = {name: [] for name in generated.to_pylist()}
     for request in ledger["requests"].drop_null().to_pylist():
         requests.get(request["text_id"], []).append(request["id"])

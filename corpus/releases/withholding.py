@@ -24,7 +24,7 @@ from corpus.gates.filtered_rows import depths, descend
 from corpus.generators.cuts import without_ending
 from corpus.labels import total_edit_ratios
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row, sha256
+from corpus.records import Row, is_generated, sha256
 from corpus.releases import sealing
 from corpus.releases.coverage import with_claims
 from corpus.releases.evidence import LEDGER, from_release
@@ -49,7 +49,7 @@ class Withheld(NamedTuple):
 
 def withhold(rows: pa.Table) -> Withheld:
     """`rows` without any wording of a source."""
-    generated = mask(rows["generated_at"].is_valid())
+    generated = is_generated(rows)
     parents = positions(rows["parent_id"], rows["id"])
     from_sources = descend(~generated, parents)
     originals = _originals(rows, ~generated)
@@ -163,7 +163,7 @@ def _source_texts(recipe: Recipe, wanted: pa.Table) -> pa.Table:
 
 def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
     places = positions(rows["text_sha256"], sources["text_sha256"])
-    missing = mask(rows["text"].is_null()) & mask(rows["generated_at"].is_null()) & (places < 0)
+    missing = mask(rows["text"].is_null()) & ~is_generated(rows) & (places < 0)
     if missing.any():
         some = rows.select(["source", "source_id"]).filter(missing).slice(0, 3).to_pylist()
         names = ", ".join(f"{row['source']}:{row['source_id']}" for row in some)
@@ -192,7 +192,7 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
 
 def _with_own_values(rows: pa.Table, in_sources: pa.ChunkedArray) -> list[str | None]:
     """The own columns of `rows`, with the withheld values from the source row that each is, or was made for."""
-    from_source = mask(rows["generated_at"].is_null())
+    from_source = ~is_generated(rows)
     givers = np.where(from_source, np.arange(len(rows)), _originals(rows, from_source))
     theirs = in_sources.take(pa.array(givers, mask=givers < 0)).to_pylist()
     return [

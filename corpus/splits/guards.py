@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.columns import Integers, Mask, mask, pick, positions
+from corpus.columns import Integers, Mask, pick, positions
 from corpus.gates.filtered_rows import FilteredRows
+from corpus.records import is_generated
 from corpus.splits.assignment import split_numbers
 from corpus.splits.clusters import Edges, own_links
 
@@ -53,7 +54,7 @@ class Guards:
     def relatives_splits(self) -> Integers:
         """For a newcomer, the split of a vanished guard with its source and id, its author or its document."""
         splits = np.full(len(self.mask), -1)
-        vanished = np.setdiff1d(np.flatnonzero(mask(self._rows["generated_at"].is_null())), self.twins)
+        vanished = np.setdiff1d(np.flatnonzero(~is_generated(self._rows)), self.twins)
         if not len(vanished):
             return splits
         links = own_links(self._sieve.rows)
@@ -70,10 +71,10 @@ class Guards:
     def _find_twins(self) -> Integers:
         rows = self._sieve.rows
         twins = np.where(self.mask, -1, positions(rows["text_sha256"], self._rows["text_sha256"]))
-        unmatched = np.setdiff1d(np.flatnonzero(mask(self._rows["generated_at"].is_null())), twins)
+        unmatched = np.setdiff1d(np.flatnonzero(~is_generated(self._rows)), twins)
         if len(unmatched):
             # A new strip pattern or new text rules have changed the text, and not what arrived.
-            rest = np.flatnonzero(~self.mask & (twins < 0) & mask(rows["generated_at"].is_null()))
+            rest = np.flatnonzero(~self.mask & (twins < 0) & ~is_generated(rows))
             raw = rows.select(["raw_text"])
             found = positions(pick(raw, rest)["raw_text"], pick(raw, unmatched)["raw_text"])
             twins[rest] = np.where(found >= 0, unmatched[found], -1)
