@@ -63,7 +63,7 @@ def by_chance(answers: Sequence[Answer], policy: Policy) -> str | None:
     """The warning that among many documents some strong signals are to be expected, if that applies."""
     judged = sum(answer.decision not in (UNREADABLE, "unsupported") for answer in answers)
     expected = round(judged * policy.fpr)
-    if not expected or policy.method not in ("guaranteed", "expected"):
+    if not expected or not policy.bounds_false_positives:
         return None
     return (
         f"Even if people wrote all {judged:,} documents that got an answer, about {expected:,} of them could get a "

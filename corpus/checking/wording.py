@@ -41,12 +41,11 @@ def coverage(policy: Policy, language: str, words: int, kind: str | None = None,
         return phrases["outdated"]
     if bucket.longest and thai.equivalent_words(words, language) > LONGEST_MARGIN * bucket.longest:
         return phrases["too_long"]
-    if policy.method not in ("guaranteed", "expected"):
+    if not policy.bounds_false_positives:
         return phrases["baseline"]
     sentences = [*_claim(policy, bucket, language, kind, phrases), phrases["other_writers"]]
-    worst = max((source.flagged / source.humans for source in policy.left_out), default=0)
-    if worst > policy.fpr:
-        sentences.append(phrases["worst_source"].format(rate=_frequency(worst, phrases)))
+    if policy.worst_source_rate > policy.fpr:
+        sentences.append(phrases["worst_source"].format(rate=_frequency(policy.worst_source_rate, phrases)))
     return " ".join(sentences)
 
 

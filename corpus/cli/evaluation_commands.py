@@ -11,6 +11,7 @@ from corpus.cli.output import Json, note, print_json, print_table, say
 from corpus.errors import CheckError, InputError
 
 if TYPE_CHECKING:
+    from corpus.eval.thresholds.policy import Policy
     from corpus.reports.page import Table
 
 app = typer.Typer()
@@ -42,7 +43,6 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Fix thresholds on the calibration split's humans."""
-    from corpus.eval.display.result_tables import policy_table
     from corpus.eval.thresholds import calibration
 
     _keep_inputs([predictions], [out])
@@ -62,10 +62,7 @@ def calibrate(
         policy.save(out)
     if out or not attach:
         note(f"Wrote {out}" if out else "Nothing was saved. Add --out policy.json to keep the policy.")
-    if as_json:
-        print_json(policy.model_dump() | {"scope": policy.scope})
-    else:
-        _show([policy_table(policy)])
+    _show_policy(policy, as_json)
 
 
 @app.command()
@@ -84,7 +81,6 @@ def recalibrate(
     """Fix a detector's thresholds on your own human texts. Its earlier policy is kept beside the new one."""
     from corpus import models
     from corpus.cli.bars import progress_bars
-    from corpus.eval.display.result_tables import policy_table
     from corpus.eval.thresholds.calibration import attach
     from corpus.files import check_output
 
@@ -101,10 +97,7 @@ def recalibrate(
     if out:
         policy.save(out)
     note(f"Wrote {out or attach(policy, model)}")
-    if as_json:
-        print_json(policy.model_dump() | {"scope": policy.scope})
-    else:
-        _show([policy_table(policy)])
+    _show_policy(policy, as_json)
 
 
 @app.command()
@@ -253,6 +246,15 @@ def _keep_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None
         check_output(path, read)
         if path.is_dir() or [other.resolve() for other in written].count(path.resolve()) > 1:
             raise InputError(f"{path} is a folder, or another output. Name a new file to write.")
+
+
+def _show_policy(policy: "Policy", as_json: bool) -> None:
+    from corpus.eval.display.result_tables import policy_table
+
+    if as_json:
+        print_json(policy.model_dump() | {"scope": policy.scope})
+    else:
+        _show([policy_table(policy)])
 
 
 def _show(tables: Iterable["Table"], remarks: Iterable[object] = ()) -> None:

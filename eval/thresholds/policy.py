@@ -125,6 +125,16 @@ class Policy(Record):
         )
 
     @property
+    def bounds_false_positives(self) -> bool:
+        """Whether `fpr` is a claim about the thresholds. A baseline method makes none."""
+        return self.method in ("guaranteed", "expected")
+
+    @property
+    def worst_source_rate(self) -> float:
+        """The largest share of a source's humans that were flagged when it was left out of calibration."""
+        return max((source.flagged / source.humans for source in self.left_out), default=0)
+
+    @property
     def _promise(self) -> str:
         return f"at most {self.fpr * 100:g}% false positives, with {(1 - self.delta) * 100:g}% confidence"
 
@@ -148,10 +158,9 @@ class Policy(Record):
             return None
         flagged = sum(source.flagged for source in self.left_out)
         humans = sum(source.humans for source in self.left_out)
-        worst = max(source.flagged / source.humans for source in self.left_out)
         return (
             f"With each of {len(self.left_out)} sources left out of calibration in turn, {flagged / humans:.1%} "
-            f"of its humans were flagged, and {worst:.1%} of the worst source's."
+            f"of its humans were flagged, and {self.worst_source_rate:.1%} of the worst source's."
         )
 
     def check(self, model_hash: str | None, text_rules: str | None = None) -> None:
