@@ -1,7 +1,9 @@
-"""One pass over a source's batches, into entries."""
+"""One pass over a source's batches, into entries. Their keys stay in memory, and their text goes to disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpus.columns import Mask, mask
+from corpus.parallel import in_parallel
 from corpus.recipe import Source
+from corpus.scratch import ScratchSpace
 from corpus.sources import limits
 from corpus.sources.batch import TEXT, BadRow, Batch
 from corpus.sources.column_mapping import LINEAGE, Columns
@@ -31,12 +35,25 @@ _FAULTS = {
 }
 
 
+class _Part(NamedTuple):
+    """Some entries: their columns, and their texts."""
+
+    keys: pa.Table
+    texts: pa.Array
+
+
 class Gatherer:
     def __init__(
-        self, source: Source, columns: Columns, sample: Sample | None = None, files: Sequence[str] = ()
+        self,
+        source: Source,
+        columns: Columns,
+        scratch: ScratchSpace,
+        sample: Sample | None = None,
+        files: Sequence[str] = (),
     ) -> None:
         self._source = source
         self._columns = columns
+        self._scratch = scratch
         self._sample = sample
         self._condition = Condition(source.where) if source.where else None
         is_open = leaves_classes_open(source)
@@ -48,8 +65,15 @@ class Gatherer:
         #: Texts met so far, counted apart from the rows that are made of them.
         self.read = 0
 
-    def add(self, stream: Iterator[Batch]) -> None:
-        """Take in one table's batches, up to `scan` rows in all."""
+    def add(self, streams: Iterable[Iterator[Batch]]) -> None:
+        """Take in each table's batches, up to `scan` rows in all."""
+        batches = chain.from_iterable(map(self._mapped, streams))
+        for part in chain.from_iterable(in_parallel(lambda pair: self._parts(*pair), batches)):
+            self._tables.append(part.keys)
+            self._texts.append(part.texts)
+
+    def _mapped(self, stream: Iterator[Batch]) -> Iterator[tuple[Batch, bool]]:
+        """One table's batches under our column names, each with whether `where` holds for it."""
         seen: dict[str, pa.DataType] = {}
         scan = self._source.scan
         while not (scan and self._rows >= scan) and (batch := next(stream, None)):
@@ -64,9 +88,7 @@ class Gatherer:
                     self.survey.add(part.table, part.file, self._columns.understood(list(seen)))
                 texts = self._columns.texts(part) if part.lines else part
                 self.read += len(texts.lines) + len(texts.bad)
-                self._add_bad(texts.bad, texts.file, wanted)
-                if texts.lines:
-                    self._add_texts(texts, wanted)
+                yield texts, wanted
 
     def entries(self) -> Entries:
         table = pa.concat_tables(self._tables, promote_options="default")
@@ -92,20 +114,16 @@ class Gatherer:
         holds = self._condition.holds(table, batch.file)
         return [(_only(batch, holds), True), (replace(_only(batch, ~holds), bad=()), False)]
 
-    def _add_bad(self, rows: Sequence[BadRow], file: str, wanted: bool) -> None:
-        if rows:
-            columns = {
-                "file": pa.array([row.file or file for row in rows], TEXT).dictionary_encode(),
-                "line": pa.array([row.line for row in rows], pa.int64()),
-                "reason": np.array(
-                    [REASONS.index(row.reason if wanted else "where") for row in rows], np.int8
-                ),
-                "detail": pa.array([row.detail if wanted else None for row in rows], TEXT),
-            }
-            self._tables.append(pa.table(columns))
-            self._texts.append(pa.array([row.raw_text if wanted else None for row in rows], TEXT))
+    def _parts(self, batch: Batch, wanted: bool) -> list[_Part]:
+        """The work on a batch that needs no other batch, and so runs on any core."""
+        parts = []
+        if batch.bad:
+            parts.append(_bad_part(batch.bad, batch.file, wanted))
+        if batch.lines:
+            parts.append(self._good_part(batch, wanted))
+        return [_Part(part.keys, self._scratch.put(part.texts)) for part in parts]
 
-    def _add_texts(self, batch: Batch, wanted: bool) -> None:
+    def _good_part(self, batch: Batch, wanted: bool) -> _Part:
         text = batch.table["text"].chunk(0)
         if self._source.role == "benchmark":
             text = text.fill_null("")
@@ -125,9 +143,10 @@ class Gatherer:
             "line": np.asarray(batch.lines, np.int64),
             "reason": reasons,
         }
-        self._tables.append(pa.table(columns | places))
-        # Not if_else, which would set aside room for all the text.
-        self._texts.append(text if held.all() else text.take(pa.array(np.arange(len(text)), mask=~held)))
+        if not held.all():
+            # Not if_else, which would set aside room for all the text.
+            text = text.take(pa.array(np.arange(len(text)), mask=~held))
+        return _Part(pa.table(columns | places), text)
 
     def _identified(self, table: pa.Table, text: pa.Array, files: pa.Array) -> dict[str, pa.Array]:
         """Tidy columns, with `hash` of the text and an `id` on every row; `named` if the input gave it."""
@@ -140,7 +159,8 @@ class Gatherer:
         if "method" in columns:
             columns["method"] = methods(columns["method"])
         nulls = pa.nulls(len(text), TEXT)
-        columns["hash"], ids = hashes(text), columns.get("id", nulls)
+        columns["hash"] = hashes(text)
+        ids = columns.get("id", nulls)
         if ids.null_count:
             # One text in two roles is two rows: the build decides what such copies mean.
             roles = [columns.get(name, nulls) for name in LINEAGE]
@@ -167,6 +187,16 @@ class Gatherer:
             reasons[~mask(pc.invert(pc.match_substring_regex(text, _BLANK)))] = REASONS.index("empty_text")
         reasons[mask(pc.greater(pc.binary_length(text), limits.TEXT_BYTES))] = REASONS.index("too_large")
         return reasons
+
+
+def _bad_part(rows: Sequence[BadRow], file: str, wanted: bool) -> _Part:
+    columns = {
+        "file": pa.array([row.file or file for row in rows], TEXT).dictionary_encode(),
+        "line": pa.array([row.line for row in rows], pa.int64()),
+        "reason": np.array([REASONS.index(row.reason if wanted else "where") for row in rows], np.int8),
+        "detail": pa.array([row.detail if wanted else None for row in rows], TEXT),
+    }
+    return _Part(pa.table(columns), pa.array([row.raw_text if wanted else None for row in rows], TEXT))
 
 
 def _known_groups(columns: dict[str, pa.Array]) -> pa.Array:

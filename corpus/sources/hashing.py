@@ -1,7 +1,7 @@
 """Hashes of whole columns: the rows' ids, and the seeded sample that `limit` draws."""
 
 from binascii import hexlify
-from itertools import pairwise
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from xxhash import xxh3_128_digest
 from corpus.columns import Mask, mask
 from corpus.sources.batch import TEXT
 
-_STEP = 50_000
+_STEP = 8192
 
 
 def hashes(*parts: str | pa.Array) -> pa.Array:
@@ -28,13 +28,10 @@ def hashes(*parts: str | pa.Array) -> pa.Array:
         values = values.fill_null("")
     if not len(values):
         return pa.array([], TEXT)
-    _, offsets, data = values.buffers()
-    ends = np.frombuffer(offsets, np.int64)[values.offset : values.offset + len(values) + 1]
-    view = memoryview(data or b"")
     digits = bytearray()
     for first in range(0, len(values), _STEP):
-        spans = pairwise(ends[first : first + _STEP + 1].tolist())
-        digests = b"".join([xxh3_128_digest(view[start:end]) for start, end in spans])
+        encoded = values.slice(first, _STEP).view(pa.large_binary()).to_numpy(zero_copy_only=False)
+        digests = b"".join(map(xxh3_128_digest, encoded))
         digits += hexlify(np.frombuffer(digests, np.uint8).reshape(-1, 16)[:, :10].tobytes())
     starts = np.arange(len(values) + 1, dtype=np.int64) * 20
     return pa.LargeStringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(digits))
@@ -50,6 +47,7 @@ class Sample:
         self.candidates = 2 * limit + 1000
         self._key = f"{seed}\x1f{source}"
         self._lowest: Ranks = np.empty(0, "S20")
+        self._lock = Lock()
 
     def ranks(self, groups: pa.Array) -> Ranks:
         encoded = groups.dictionary_encode(null_encoding="encode")
@@ -60,12 +58,13 @@ class Sample:
         """False for the rows that the groups seen so far already rule out. A null group is not yet known."""
         known = mask(pc.is_valid(groups))
         ranks = self.ranks(groups)
-        full = len(self._lowest) == self.candidates
-        low = ranks <= self._lowest[-1] if full else np.ones(len(ranks), bool)
-        new = np.unique(ranks[known & low])
-        places = np.searchsorted(self._lowest, new)
-        fresh = places == np.searchsorted(self._lowest, new, "right")
-        self._lowest = np.insert(self._lowest, places[fresh], new[fresh])[: self.candidates]
+        with self._lock:
+            full = len(self._lowest) == self.candidates
+            low = ranks <= self._lowest[-1] if full else np.ones(len(ranks), bool)
+            new = np.unique(ranks[known & low])
+            places = np.searchsorted(self._lowest, new)
+            fresh = places == np.searchsorted(self._lowest, new, "right")
+            self._lowest = np.insert(self._lowest, places[fresh], new[fresh])[: self.candidates]
         return np.asarray(low | ~known)
 
 

@@ -33,8 +33,10 @@ class Origin:
     files: Sequence[str] = ()
 
 
-def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origin:
-    """`expected` are the column names by which a header row is known."""
+def open_origin(
+    source: Source, folder: Path, expected: frozenset[str], each: Callable[..., Iterator[Any]] = map
+) -> Origin:
+    """`expected` are the column names by which a header row is known. `each` maps the hashing over files."""
     if source.path:
         as_received = source.role == "benchmark"
         files = [
@@ -44,7 +46,7 @@ def open_origin(source: Source, folder: Path, expected: frozenset[str]) -> Origi
         streams = file_batches(files, _relative(folder / source.path, folder), source.kind)
         return Origin(
             list(map(_read_ahead, streams)),
-            lambda: _with_digest({"files": [_describe(file.path, folder) for file in files]}),
+            lambda: _with_digest({"files": list(each(lambda file: _describe(file.path, folder), files))}),
             [file.name for file in files if source.kind or kind_of(file.path)],
         )
     if source.dataset:

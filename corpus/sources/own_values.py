@@ -11,7 +11,7 @@ from corpus.columns import Mask
 from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.schema import LABELS, TEXT_COLUMNS
-from corpus.sources.batch import TEXT, column_name
+from corpus.sources.batch import BATCH_ROWS, TEXT, column_name
 from corpus.sources.contacts import mask_column
 from corpus.sources.entries import Entries
 from corpus.sources.numerals import read_numbers
@@ -80,7 +80,12 @@ def packed(entries: Entries, source: Source) -> pa.Array:
     if not names:
         return pa.nulls(entries.size, TEXT)
     live = entries.live
-    rows = pa.table({name: entries[OWN + name] for name in names}).filter(live).to_pylist()
-    objects = [{name: value for name, value in row.items() if value is not None} for row in rows]
-    cells = [json.dumps(entry, ensure_ascii=False, sort_keys=True) if entry else None for entry in objects]
-    return pc.replace_with_mask(pa.nulls(entries.size, TEXT), pa.array(live), pa.array(cells, TEXT))
+    rows = pa.table({name: entries[OWN + name] for name in names}).filter(live)
+    cells = [pa.array(map(_as_object, batch.to_pylist()), TEXT) for batch in rows.to_batches(BATCH_ROWS)]
+    objects = pa.chunked_array(cells, TEXT).combine_chunks()
+    return pc.replace_with_mask(pa.nulls(entries.size, TEXT), pa.array(live), objects)
+
+
+def _as_object(row: dict[str, object]) -> str | None:
+    stated = {name: value for name, value in row.items() if value is not None}
+    return json.dumps(stated, ensure_ascii=False, sort_keys=True) if stated else None

@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 
 from corpus.columns import Mask
 from corpus.errors import InputError
+from corpus.parallel import in_parallel
 from corpus.recipe import Recipe, Source
 from corpus.records import digest
+from corpus.scratch import ScratchSpace
 from corpus.sources.classes import settle_classes
 from corpus.sources.column_mapping import Columns
 from corpus.sources.dates import read_dates
@@ -49,28 +51,29 @@ def check_source(source: Source, recipe: Recipe) -> None:
     with _naming(source):
         Trimmer(source)
         columns = Columns(source)
-        gatherer = Gatherer(source, columns)
+        gatherer = Gatherer(source, columns, ScratchSpace(recipe.folder))
         origin = open_origin(source, recipe.folder, columns.expected)
         if source.path:  # a reader or a stream may be slow to start, so it runs only once
-            for stream in origin.streams[:_FILES_CHECKED]:
-                gatherer.add(islice(stream, 1))
+            gatherer.add(islice(stream, 1) for stream in origin.streams[:_FILES_CHECKED])
 
 
-def read_source(source: Source, recipe: Recipe) -> SourceRows:
-    """Every text of a source. Ids and verdicts do not depend on the order of rows or files."""
+def read_source(source: Source, recipe: Recipe, scratch: ScratchSpace | None = None) -> SourceRows:
+    """Every text of a source. Ids and verdicts do not depend on the order of rows or files.
+
+    The texts of a large source lie in `scratch`, by default in the recipe's folder, and not in memory.
+    """
     with _naming(source):
-        return _read(source, recipe)
+        return _read(source, recipe, scratch or ScratchSpace(recipe.folder))
 
 
-def _read(source: Source, recipe: Recipe) -> SourceRows:
+def _read(source: Source, recipe: Recipe, scratch: ScratchSpace) -> SourceRows:
     trim = Trimmer(source)
     columns = Columns(source)
     sample = Sample(source.limit, recipe.seed, source.name) if source.limit else None
     origin = open_origin(source, recipe.folder, columns.expected)
-    gatherer = Gatherer(source, columns, sample, origin.files)
+    gatherer = Gatherer(source, columns, scratch, sample, origin.files)
     described = _in_background(origin.describe)
-    for stream in origin.streams:
-        gatherer.add(stream)
+    gatherer.add(origin.streams)
     if not gatherer.read:
         raise InputError(
             f"{source.path or source.dataset or source.reader} has no rows. "
@@ -79,7 +82,8 @@ def _read(source: Source, recipe: Recipe) -> SourceRows:
     if gatherer.survey and (label := gatherer.survey.label_column()):
         # Only all of a column's values show that it is the label, and a row's class goes into its id.
         del gatherer
-        return _read(source.model_copy(update={"columns": source.columns | {"provenance": label}}), recipe)
+        labelled = source.model_copy(update={"columns": source.columns | {"provenance": label}})
+        return _read(labelled, recipe, scratch)
     entries = gatherer.entries()
     if gatherer.survey and not gatherer.path_labels:
         gatherer.survey.refuse_hints()
@@ -96,7 +100,7 @@ def _read(source: Source, recipe: Recipe) -> SourceRows:
     facts = {"left_out_columns": columns.left_out(), "own_columns": settle_own_columns(entries, source)}
     if sample:
         _draw(entries, sample, readable)
-    rows, rejections = to_tables(entries, tree, source, recipe, trim)
+    rows, rejections = to_tables(entries, tree, source, recipe, trim, scratch)
     return SourceRows(rows, rejections, gatherer.read, described.result() | facts, sorted(trim.idle))
 
 
@@ -108,7 +112,7 @@ def current_origin_digest(source: Source, recipe: Recipe) -> str | None:
     if source.reader or (source.dataset and not is_pinned(source, recipe.folder)):
         return None
     try:
-        return open_origin(source, recipe.folder, frozenset()).describe().get("digest")
+        return open_origin(source, recipe.folder, frozenset(), in_parallel).describe().get("digest")
     except InputError:  # the files are gone, which is a change like any other
         return digest()
 
@@ -162,14 +166,15 @@ def _naming(source: Source) -> Iterator[None]:
 _UNREAD = dict.fromkeys(("date", "provenance", "parent", "generator", "rewriter", "method"), "")
 
 
-def read_references(source: Source, recipe: Recipe) -> SourceRows:
+def read_references(source: Source, recipe: Recipe, scratch: ScratchSpace | None = None) -> SourceRows:
     """Every text, whatever its labels and dates say.
 
     A build drops different texts that share an id. A comparison must see them, so they go by their hashes.
     """
 
     def read(columns: dict[str, str]) -> SourceRows:
-        return read_source(source.model_copy(update={"role": "benchmark", "columns": columns}), recipe)
+        as_received = source.model_copy(update={"role": "benchmark", "columns": columns})
+        return read_source(as_received, recipe, scratch)
 
     if source.format:
         return read(source.columns)

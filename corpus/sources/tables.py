@@ -1,13 +1,17 @@
 """Settled entries as tables of TEXTS and REJECTIONS."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import Mask, conform, mask, with_columns
+from corpus.parallel import in_parallel
 from corpus.recipe import Recipe, Source
 from corpus.records import REJECTIONS, TEXTS
 from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, PERTURBATIONS, REWRITTEN_AI, UNKNOWN
+from corpus.scratch import ScratchSpace
 from corpus.sources.batch import TEXT
 from corpus.sources.column_mapping import DESCRIPTIVE
 from corpus.sources.contacts import mask_column
@@ -23,13 +27,13 @@ _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
 
 
 def to_tables(
-    entries: Entries, tree: Tree, source: Source, recipe: Recipe, trim: Trimmer
+    entries: Entries, tree: Tree, source: Source, recipe: Recipe, trim: Trimmer, scratch: ScratchSpace
 ) -> tuple[pa.Table, pa.Table]:
     """Rows and rejections. The entries give up their texts to them."""
     _name_rows(entries, tree, source)
     _name_families(entries, tree, recipe)
-    kept, dropped = _divide_texts(entries)
-    return _rows(entries, kept, source, trim), _rejections(entries, dropped, source)
+    kept, dropped = _divide_texts(entries, scratch)
+    return _rows(entries, kept, source, trim, scratch), _rejections(entries, dropped, source)
 
 
 def _name_rows(entries: Entries, tree: Tree, source: Source) -> None:
@@ -71,25 +75,37 @@ def _name_families(entries: Entries, tree: Tree, recipe: Recipe) -> None:
     entries.set("rewriter_family", derived & ~entries.has("rewriter"), UNKNOWN)
 
 
-def _divide_texts(entries: Entries) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """A chunk at a time, so that the text is never held twice."""
+def _divide_texts(entries: Entries, scratch: ScratchSpace) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """The texts that stay and those that go. A chunk at a time, so that the text is never held twice."""
     live = entries.live
+    if live.all():
+        return pa.chunked_array(entries.texts, TEXT), pa.chunked_array([], TEXT)
     unwanted = np.isin(entries.reasons, [REASONS.index("where"), REASONS.index("limit")])
-    kept = []
-    dropped = []
-    first = 0
-    entries.texts.reverse()
-    while entries.texts:
-        chunk = entries.texts.pop()
-        own = slice(first, first + len(chunk))
-        first += len(chunk)
+
+    def divide(chunk: pa.Array, own: slice) -> tuple[pa.Array, pa.Array]:
         others = np.flatnonzero(~live[own])
-        kept.append(chunk.filter(live[own]) if len(others) else chunk)
-        dropped.append(chunk.take(pa.array(others, mask=unwanted[own][others])))
+        if not len(others):
+            return chunk, pa.array([], TEXT)
+        rejected = chunk.take(pa.array(others, mask=unwanted[own][others]))
+        return scratch.put(chunk.filter(live[own])), scratch.put(rejected)
+
+    kept, dropped = zip(*in_parallel(lambda pair: divide(*pair), _given_up(entries.texts)), strict=True)
     return pa.chunked_array(filter(len, kept), TEXT), pa.chunked_array(filter(len, dropped), TEXT)
 
 
-def _rows(entries: Entries, texts: pa.ChunkedArray, source: Source, trim: Trimmer) -> pa.Table:
+def _given_up(chunks: list[pa.Array]) -> Iterator[tuple[pa.Array, slice]]:
+    """Each chunk with the rows that it holds, taken out of the list."""
+    first = 0
+    chunks.reverse()
+    while chunks:
+        chunk = chunks.pop()
+        yield chunk, slice(first, first + len(chunk))
+        first += len(chunk)
+
+
+def _rows(
+    entries: Entries, texts: pa.ChunkedArray, source: Source, trim: Trimmer, scratch: ScratchSpace
+) -> pa.Table:
     names = (
         *_SHARED,
         *DESCRIPTIVE,
@@ -111,7 +127,7 @@ def _rows(entries: Entries, texts: pa.ChunkedArray, source: Source, trim: Trimme
         columns[name] = columns[name].fill_null(constant) if constant else columns[name]
     rows = _chosen(columns, entries.live).append_column("raw_text", texts)
     as_received = source.role == "benchmark"
-    rows = conform(rows.append_column("text", texts if as_received else trimmed(rows, trim)), TEXTS)
+    rows = conform(rows.append_column("text", texts if as_received else trimmed(rows, trim, scratch)), TEXTS)
     return with_columns(rows, source=source.name, source_family=source.family_name, benchmark=as_received)
 
 

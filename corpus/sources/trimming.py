@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,12 +12,14 @@ from corpus.columns import among, mask
 from corpus.errors import InputError
 from corpus.recipe import Source
 from corpus.schema import HUMAN, RAW_AI
+from corpus.scratch import ScratchSpace
 from corpus.sources.batch import TEXT
 from corpus.sources.contacts import mask_column, mask_contacts
 
 _SECONDS_A_TEXT = 10
 #: Fewer words in common with the original may be chance.
 _MIN_OPENING_WORDS = 5
+_ORIGINALS_COMPARED = 100
 
 
 def _compiled(patterns: Sequence[str]) -> list[Any]:
@@ -72,46 +75,62 @@ def trimmer(source: Source) -> Callable[[str], str]:
     return Trimmer(source)
 
 
-def trimmed(rows: pa.Table, trim: Trimmer) -> pa.ChunkedArray:
+def trimmed(rows: pa.Table, trim: Trimmer, scratch: ScratchSpace) -> pa.ChunkedArray:
     """`raw_text` after every cut. Chunks in which nothing is cut are shared with it."""
-    openings = _openings(rows)
+    openings = _Openings(rows)
     chunks = []
     first = 0
-    for chunk in rows["raw_text"].chunks:
-        own = openings.slice(first, len(chunk))
-        first += len(chunk)
-        if trim.strips or own.null_count < len(own):
-            before = chunk.to_pylist()
+    for raw in rows["raw_text"].chunks:
+        chunk = raw
+        own = openings.within(first, first + len(raw))
+        first += len(raw)
+        if trim.strips or own:
+            before = raw.to_pylist()
             after = [
-                trim.stripped(_after(text, opening) if opening else text)
-                for text, opening in zip(before, own.to_pylist(), strict=True)
+                trim.stripped(_after(text, own[row]) if row in own else text)
+                for row, text in enumerate(before)
             ]
-            chunk = chunk if after == before else pa.array(after, TEXT)
-        chunks.append(mask_column(chunk) if trim.masks else chunk)
+            if after != before:
+                chunk = pa.array(after, TEXT)
+        if trim.masks:
+            chunk = mask_column(chunk)
+        chunks.append(raw if chunk is raw else scratch.put(chunk))
     return pa.chunked_array(chunks, TEXT)
 
 
-def _openings(rows: pa.Table) -> pa.ChunkedArray:
+class _Openings:
     """For each continuation, a text that begins with its opening: the column, else its group's original."""
-    drafts = mask(pc.equal(rows["provenance"], RAW_AI))
-    stated = drafts & mask(rows["opening"].is_valid())
-    continued = drafts & ~stated & mask(pc.match_substring_regex(rows["method"], "(?i)continu|opening"))
-    openings = pc.if_else(stated, rows["opening"], pa.scalar(None, TEXT))
-    if not continued.any():
-        return openings
-    groups = rows["group_id"].filter(continued).to_pylist()
-    original = mask(pc.equal(rows["provenance"], HUMAN)) & mask(rows["parent_id"].is_null())
-    humans = rows.filter(original & among(rows["group_id"], groups))
-    starts: dict[str, list[str]] = {}
-    for group, text in zip(humans["group_id"].to_pylist(), humans["raw_text"].to_pylist(), strict=True):
-        starts.setdefault(group, []).append(text)
-    shared = [
-        _longest_shared(text, starts.get(group, []))
-        for group, text in zip(groups, rows["raw_text"].filter(continued).to_pylist(), strict=True)
-    ]
-    return pa.chunked_array(
-        [pc.replace_with_mask(openings.combine_chunks(), pa.array(continued), pa.array(shared, TEXT))]
-    )
+
+    def __init__(self, rows: pa.Table) -> None:
+        self._rows = rows
+        drafts = mask(pc.equal(rows["provenance"], RAW_AI))
+        self._stated = drafts & mask(rows["opening"].is_valid())
+        continues = mask(pc.match_substring_regex(rows["method"], "(?i)continu|opening"))
+        self._continued = drafts & ~self._stated & continues
+        #: The rows of each group's human originals.
+        self._originals: dict[str, list[int]] = {}
+        if self._continued.any():
+            groups = rows["group_id"]
+            original = mask(pc.equal(rows["provenance"], HUMAN)) & mask(rows["parent_id"].is_null())
+            original &= among(groups, groups.filter(self._continued))
+            for row, group in zip(np.flatnonzero(original).tolist(), groups.filter(original), strict=True):
+                self._originals.setdefault(group.as_py(), []).append(row)
+
+    def within(self, start: int, end: int) -> dict[int, str]:
+        """The openings of these rows, by their place from `start`."""
+        places = np.flatnonzero(self._stated[start:end] | self._continued[start:end]).tolist()
+        return {place: opening for place in places if (opening := self._of(start + place))}
+
+    def _of(self, row: int) -> str | None:
+        if self._stated[row]:
+            return self._value("opening", row)
+        originals = self._originals.get(self._value("group_id", row), [])[:_ORIGINALS_COMPARED]
+        return _longest_shared(
+            self._value("raw_text", row), [self._value("raw_text", other) for other in originals]
+        )
+
+    def _value(self, column: str, row: int) -> str:
+        return str(self._rows[column][row].as_py())
 
 
 def _longest_shared(text: str, originals: list[str]) -> str | None:
@@ -120,9 +139,8 @@ def _longest_shared(text: str, originals: list[str]) -> str | None:
     from corpus.thai import count_words
 
     own = " ".join(text.split())
-    longest = own[
-        : max((Prefix.similarity(own, " ".join(other.split())) for other in originals[:100]), default=0)
-    ]
+    shared = max((Prefix.similarity(own, " ".join(other.split())) for other in originals), default=0)
+    longest = own[:shared]
     if re.match("[A-Za-z0-9]", own[len(longest) :]):
         longest = longest.rpartition(" ")[0]  # the two part within a word
     return longest if count_words(longest) >= _MIN_OPENING_WORDS else None

@@ -63,7 +63,7 @@ def _is_table_saved_as_text(file: File) -> bool:
     """Excel gives tab-separated files the extension .txt."""
     with suppress(InputError):
         if extension(file.path) == ".txt":
-            cells = next(read_chunks(file))[:10_000].partition("\n")[0].split("\t")
+            cells = next(read_chunks(file)).decode()[:10_000].partition("\n")[0].split("\t")
             return len(cells) > 1 and not file.expected.isdisjoint(map(column_name, cells))
     return False
 

@@ -5,11 +5,13 @@ Arrow's parser forgives broken quotes and counts no lines, so both are done here
 """
 
 import csv
+import io
 from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from functools import reduce
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,43 +21,79 @@ from numpy.typing import NDArray
 
 from corpus.sources import limits
 from corpus.sources.batch import TEXT, BadRow, Batch
-from corpus.sources.files.decoding import File, read_chunks, split_lines, whole_lines
+from corpus.sources.files.decoding import (
+    CR,
+    LF,
+    Bytes,
+    File,
+    parse_blocks,
+    read_chunks,
+    split_lines,
+    whole_lines,
+)
 from corpus.sources.files.grid import HEAD_ROWS, Header, column_places, find_header, grid_batches
 
-_QUOTE, _LF, _CR, _TAB = b'"\n\r\t'
+_QUOTE = ord('"')
+_TAB = ord("\t")
+
+
+class _Block(NamedTuple):
+    data: Bytes
+    first_line: int
+    #: The line on which each record starts. None where the records cannot be told apart by their quotes.
+    starts: list[int] | None = None
 
 
 def regular_batches(
-    blocks: Iterator[str], line: int, file: File, header: Header, separator: str
-) -> Generator[Batch, None, tuple[Iterator[str], int]]:
+    blocks: Iterator[bytes], line: int, file: File, header: Header, separator: str
+) -> Generator[Batch, None, tuple[Iterator[Bytes], int]]:
     """Returns the text from the first irregular block on, and the number of its first line."""
     places = column_places(header, file)
+    is_regular = True
+
+    def parse(block: _Block) -> Batch | None:
+        if not (is_regular and block.starts):
+            return None
+        table = _parse(block.data, len(header.names), separator)
+        if table is None or len(table) != len(block.starts) or not _all_data(table, places):
+            return None
+        columns = {name: table[place] for name, place in places.items()}
+        return Batch(file.name, pa.table(columns), block.starts)
+
+    parsed = parse_blocks(parse, _whole_records(blocks, line, separator))
+    for block, batch in parsed:
+        if batch is None:
+            is_regular = False
+            return chain([block.data], (later.data for later, _ in parsed)), block.first_line
+        yield batch
+    return iter(()), line
+
+
+def _whole_records(blocks: Iterator[bytes], line: int, separator: str) -> Iterator[_Block]:
+    """The same text, in blocks that end where a record does, for as long as its quotes are in order."""
     rest = b""
     for block in blocks:
-        rest += block.encode()
+        rest += block
         found = _record_ends(rest, separator)
         if found is None or len(rest) > limits.ROW_CHARS or rest.startswith(BOM_UTF8):  # Arrow drops it
             break
         ends, lines = found
-        if not len(ends):
-            continue
-        table = _parse(memoryview(rest)[: ends[-1] + 1], len(header.names), separator)
-        if table is None or len(table) != len(ends) or not _all_data(table, places):
-            break
-        starts = (line + np.append(0, lines[:-1])).tolist()
-        yield Batch(file.name, pa.table({name: table[place] for name, place in places.items()}), starts)
-        rest = rest[ends[-1] + 1 :]
-        line = line + int(lines[-1])
-    return chain([rest.decode()], blocks), line
+        if len(ends):
+            starts = line + np.append(0, lines[:-1])
+            yield _Block(memoryview(rest)[: ends[-1] + 1], line, starts.tolist())
+            rest = rest[ends[-1] + 1 :]
+            line += int(lines[-1])
+    for data in chain([rest], blocks):
+        yield _Block(data, line)
 
 
 def _record_ends(data: bytes, separator: str) -> tuple[NDArray[np.intp], NDArray[np.intp]] | None:
     """Where each whole record ends, and how many lines lie behind it; None if a quote is out of place."""
     view = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(view == _QUOTE)
-    breaks = np.flatnonzero(view == _LF)
+    breaks = np.flatnonzero(view == LF)
     neighbours = np.concatenate([view[quotes[::2] - 1], view[quotes[1::2] + 1]])  # the data end in a line end
-    if not np.isin(neighbours, [ord(separator), _QUOTE, _LF, _CR]).all():
+    if not np.isin(neighbours, [ord(separator), _QUOTE, LF, CR]).all():
         return None
     if separator == "\t" and (np.searchsorted(quotes, np.flatnonzero(view == _TAB)) % 2).any():
         return None  # perhaps rows between two stray quotes
@@ -63,7 +101,7 @@ def _record_ends(data: bytes, separator: str) -> tuple[NDArray[np.intp], NDArray
     return breaks[outside], outside + 1
 
 
-def _parse(data: memoryview, width: int, separator: str) -> pa.Table | None:
+def _parse(data: Bytes, width: int, separator: str) -> pa.Table | None:
     names = [str(place) for place in range(width)]
     try:
         return pyarrow.csv.read_csv(
@@ -97,8 +135,8 @@ _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 def delimited_batches(file: File) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARS))
     blocks = whole_lines(read_chunks(file), file)
-    first = next(blocks, "")
-    head = [line for _, line in islice(split_lines([first[:1_000_000]]), HEAD_ROWS)]
+    first = next(blocks, b"")
+    head = list(islice(io.StringIO(first.decode()[:1_000_000], newline=""), HEAD_ROWS))
     headers = {
         separator: find_header([_split(line[:100_000], separator) for line in head], file.expected)
         for separator in _SEPARATORS
@@ -106,12 +144,14 @@ def delimited_batches(file: File) -> Iterator[Batch]:
     separator, header = max(headers.items(), key=lambda item: (item[1].rank, -item[1].row))
     if not header.width:
         return
-    blocks = chain([first[sum(map(len, head[: header.row + 1])) :]], blocks)
+    header_end = len("".join(head[: header.row + 1]).encode())
+    blocks = chain([first[header_end:]], blocks)
     line = header.row + 2
     padded = separator != "\t" and f"{separator} " in head[header.row]
+    rest: Iterator[Bytes] = blocks
     if not padded:
-        blocks, line = yield from regular_batches(blocks, line, file, header, separator)
-    records = _records(split_lines(blocks, line), separator, len(header.names), padded)
+        rest, line = yield from regular_batches(blocks, line, file, header, separator)
+    records = _records(split_lines(rest, line), separator, len(header.names), padded)
     yield from grid_batches(file, header, records)
 
 

@@ -64,7 +64,7 @@ def _converted(data: bytes, file: File) -> str:
         raise InputError(f"{file.name} is a picture. Run text recognition (OCR) on it.")
     if extension(file.path) in (".pdf", ".docx"):
         raise ValueError(f"it is no {extension(file.path)} file")
-    text = "".join(read_chunks(replace(file, data=data)))
+    text = b"".join(read_chunks(replace(file, data=data))).decode()
     return rtf_text(text, file.name) if text[:1024].lstrip().startswith("{\\rtf") else text
 
 

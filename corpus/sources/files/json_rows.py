@@ -24,7 +24,7 @@ from corpus.sources.batch import (
     in_batches,
     strings,
 )
-from corpus.sources.files.decoding import File, count_lines, extension, read_chunks, whole_lines
+from corpus.sources.files.decoding import File, count_lines, extension, parse_blocks, read_chunks, whole_lines
 
 Record = tuple[int, int, dict[str, Any]] | BadRow
 
@@ -53,19 +53,19 @@ def json_batches(file: File) -> Iterator[Batch]:
     chunks = read_chunks(replace(file, keep_line_ends=False))
     head = next(chunks)
     chunks = chain([head], chunks)
-    if _DOCUMENT.match(head) or (extension(file.path) == ".json" and _is_one_line(head)):
+    if _is_one_value(head, file):
         for numbers, good, bad in in_batches(_document(chunks, file)):
             yield Batch(file.name, from_records(good, file.name), numbers, bad)
         return
     first = 1
-    for block in whole_lines(chunks, file):
-        data = block.encode()
-        count = count_lines(data)
-        table = _regular(data, file)
-        if table is not None and len(table) == count:
-            yield Batch(file.name, table, range(first, first + count))
+    for block, table in parse_blocks(lambda block: _regular(block, file), whole_lines(chunks, file)):
+        if table is None:
+            lines = block.decode().split("\n")[:-1]
+            count = len(lines)
+            yield from _json_lines(lines, first, file)
         else:
-            yield from _json_lines(block.split("\n")[:-1], first, file)
+            count = len(table)
+            yield Batch(file.name, table, range(first, first + count))
         first += count
 
 
@@ -79,14 +79,22 @@ def _regular(data: bytes, file: File) -> pa.Table | None:
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
+        if len(table) != count_lines(data):
+            return None
         table.validate(full=True)  # an escape may spell half of a character
         return from_arrow(pa.table(list(map(strings, table.columns)), names=schema.names), file.name)
     except (ValueError, KeyError, AttributeError, InputError, pa.ArrowException):
         return None
 
 
-def _is_one_line(head: str) -> bool:
-    return bool(head.strip()) and "\n" not in head.strip()
+def _is_one_value(head: bytes, file: File) -> bool:
+    """Whether a file that starts so is one JSON value, and not one a line."""
+    is_named_json = extension(file.path) == ".json"
+    if head.startswith(b'{"') and not is_named_json:
+        return False
+    text = head.decode()
+    is_one_line = bool(text.strip()) and "\n" not in text.strip()
+    return bool(_DOCUMENT.match(text)) or (is_named_json and is_one_line)
 
 
 def _json_lines(lines: list[str], first: int, file: File) -> Iterator[Batch]:
@@ -103,10 +111,10 @@ def _line(number: int, line: str) -> Record:
         return BadRow(number, f"not JSON: {str(error).replace('line 1 ', '')}", line)
 
 
-def _document(chunks: Iterable[str], file: File) -> Iterator[Record]:
+def _document(chunks: Iterable[bytes], file: File) -> Iterator[Record]:
     whole = bytearray()
     for chunk in chunks:
-        whole += chunk.encode()
+        whole += chunk
         if len(whole) > limits.WHOLE_BYTES:
             raise InputError(f"{file.name} is one JSON value of over 2 GiB. Write it as JSON Lines.")
     try:
