@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from corpus.cli.output import Json, print_entries, print_json, say
+from corpus.cli.output import Json, note, print_entries, print_json, say
 from corpus.cli.release_commands import ReleaseOrCatalog
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ app = typer.Typer()
 def audit(
     release: ReleaseOrCatalog = None,
     raw: Annotated[bool, typer.Option("--raw", help="Run the shortcut probe on raw_text instead.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Add the tables of balance, licences, marks and openings.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Look for leaks, shortcuts and imbalance. Exits 1 on anything that `freeze` would refuse."""
@@ -29,8 +32,12 @@ def audit(
         print_json(found)
     else:
         _print_verdict(found)
-        _print_balance(found)
-        _print_shortcuts(shortcuts)
+        if full or not shortcuts["passed"]:
+            _print_probes(shortcuts)
+        if full:
+            _print_balance(found)
+        else:
+            note("For the tables behind this, add --full, or run `corpus report`.")
     raise typer.Exit(1 if found["violations"] or not shortcuts["passed"] else 0)
 
 
@@ -38,6 +45,7 @@ def _print_verdict(found: "Audit") -> None:
     from corpus.audit.balance import contacts_remark, late_humans_remark
     from corpus.audit.shortcuts import probe_remark, unmatched_remark
     from corpus.releases.verification import Violation
+    from corpus.reports.remarks import calibration_remark, groups_remark
 
     shortcuts = found["shortcuts"]
     remarks = [
@@ -63,6 +71,9 @@ def _print_verdict(found: "Audit") -> None:
         say(f"Shortcuts: {probe_remark(shortcuts)}")
     else:
         say(f"Shortcuts: {probe_remark(shortcuts)} The limit is {shortcuts['limit']}.", "red")
+    say(f"Groups: {groups_remark(found['groups'], found['rejections'])}")
+    for entry in found["calibration"]:
+        say(calibration_remark(entry))
     for warning in warnings:
         say(f"Warning: {warning}", "yellow")
     say()
@@ -78,24 +89,21 @@ def _print_balance(found: "Audit") -> None:
     for key, title in titles.items():
         print_entries(found["balance"][key], f"By {title}")
     print_entries(found["uneven_strata"], "More than 2 points from the requested shares")
-    print_entries(found["calibration"], "Human clusters in calibration")
     print_entries(found["licenses"], "Licences")
     late = [entry for entry in found["dates"] if entry["after_cutoff"]]
     print_entries(late, f"Human sources with texts dated after {found['human_cutoff']}")
     print_entries(found["contacts"], "E-mail addresses and telephone numbers")
-    say("{incomplete:,} of {matched:,} matched groups are incomplete.\n".format(**found["groups"]))
+    print_entries(found["shortcuts"]["marks"], "Texts with a mark, as they arrived and in canonical form")
+    print_entries(found["shortcuts"]["openings"], "Shared openings")
 
 
-def _print_shortcuts(shortcuts: "Shortcuts") -> None:
-    print_entries(shortcuts["marks"], "Texts with a mark, as they arrived and in canonical form")
-    print_entries(shortcuts["openings"], "Shared openings")
+def _print_probes(shortcuts: "Shortcuts") -> None:
     pairs = [
         {"classes": " / ".join(entry["classes"])} | _probe(entry) for entry in shortcuts["by_class_pair"]
     ]
     print_entries(pairs, f"Shortcut probe on {shortcuts['column']} (AUROC; 0.5 is chance)")
-    print_entries(
-        [{"source": entry["source"]} | _probe(entry) for entry in shortcuts["by_source"]], "human / raw_ai"
-    )
+    sources = [{"source": entry["source"]} | _probe(entry) for entry in shortcuts["by_source"]]
+    print_entries(sources, "The same for human / raw_ai, by source")
     examples = [
         {"source": entry["source"]} | feature
         for entry in shortcuts["by_source"]
@@ -139,6 +147,13 @@ def study(
     results = run(release, seed)
     if as_json:
         return print_json(results)
+    usual = results[0]
+    strict = next(entry for entry in results if entry["split"] == "the release")
+    say(
+        f"A detector that scores AUROC {usual['auroc']:.3f} on a random split of the raw text "
+        f"scores {strict['auroc']:.3f} on the release's own test split.\n",
+        "bold",
+    )
     print_entries(results, "TF-IDF and logistic regression, human against AI origin")
     say(
         "low, high: 95% cluster bootstrap. recall, fpr: at a guaranteed 1%, if calibration has enough humans."

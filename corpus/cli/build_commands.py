@@ -81,23 +81,21 @@ def _print_result(summary: "Summary") -> None:
     groups = summary.groups
     say(f"The corpus has {total:,} texts in {groups['groups']:,} groups.", "bold")
     if summary.written or summary.lost:
-        say(f"Of {summary.written + summary.lost:,} planned texts, {summary.written:,} were accepted.")
-        say(
-            f"{groups['four_class']:,} groups have all four classes, and {groups['incomplete']:,} are incomplete."
-        )
+        accepted = f"Of {summary.written + summary.lost:,} planned texts, {summary.written:,} were accepted"
+        if groups["four_class"]:
+            accepted += f", and {groups['four_class']:,} groups have all four classes"
+        say(f"{accepted}.")
         cost = "" if summary.dollars is None else f", for {_dollars(summary.dollars)}"
         say(f"This run made {summary.requests:,} requests, of {summary.tokens:,} tokens{cost}.")
-    say()
     _print_counts(summary, "Texts")
 
 
 def _print_plan(summary: "Summary") -> None:
     for line in _forecast(summary):
         say(line, "bold")
-    say()
+    _print_counts(summary, "Texts so far")
     print_entries([_shown(entry) for entry in summary.models], "By model")
     print_entries([_shown(entry) for entry in summary.pending], "By step")
-    _print_counts(summary, "Texts so far")
     for sample in summary.samples:
         say(f"A prompt of {sample['step']}", "bold")
         if sample["system"]:
@@ -136,12 +134,16 @@ def _forecast(summary: "Summary") -> list[str]:
 
 
 def _print_counts(summary: "Summary", title: str) -> None:
+    from corpus.reports.remarks import calibration_remark
+
+    for entry in summary.calibration:
+        say(calibration_remark(entry))
     if summary.late_humans:
-        say(f"{summary.late_humans}\n", "yellow")
+        say(summary.late_humans, "yellow")
+    say()
     print_entries(summary.texts, title)
     print_entries(summary.rejections, "Rejections")
     print_entries(summary.uneven_strata, "More than 2 points from the requested shares")
-    print_entries(summary.calibration, "Human clusters in calibration")
 
 
 def _shown(entry: dict[str, Any]) -> dict[str, Any]:

@@ -35,6 +35,11 @@ def note(message: object, style: str | None = None) -> None:
     err.print(plain(message), style=style, soft_wrap=True)
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 row" or "1,200 rows"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def print_json(result: Any) -> None:
     """JSON has no NaN or infinity, so those become null."""
     print(json.dumps(json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)))
@@ -42,7 +47,7 @@ def print_json(result: Any) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, column in enumerate(columns):
         numeric = any(type(row[index]) in (int, float) for row in rows)
         table.add_column(plain(column), justify="right" if numeric else "left", overflow="fold")
@@ -51,6 +56,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], title: st
     if title:
         say(title, "bold")
     out.print(table)
+    out.print()
 
 
 def _cell(value: object) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from corpus.cli.output import Json, note, print_json, print_table, say
+from corpus.cli.output import Json, counted, note, print_json, print_table, say
 from corpus.errors import InputError
 
 app = typer.Typer()
@@ -56,9 +56,9 @@ def overlap(
         print_json({"summary": summary, "pairs": list(found.details(limit))})
     else:
         pairs = list(found.details(_SHOWN_PAIRS if limit is None else limit))
+        _print_summary(summary, len(pairs))
         for pair in pairs:
             _print_pair(pair)
-        _print_summary(summary, len(pairs))
     for side in (found.a, found.b):
         if side.unread:
             note(
@@ -94,18 +94,14 @@ def _print_pair(pair: dict[str, Any]) -> None:
 
 
 def _print_summary(summary: dict[str, Any], shown: int) -> None:
-    rows = [
-        [
-            key.upper(),
-            side["name"],
-            side["texts"],
-            side["matched"],
-            f"{side['matched'] / max(side['texts'], 1):.1%}",
-        ]
-        for key in "ab"
-        for side in [summary[key]]
-    ]
-    print_table(["", "data", "texts", "matched", "share"], rows)
     pairs = summary["pairs"]
-    rest = f" The closest {shown:,} are above; --json lists them all." if 0 < shown < pairs else ""
-    say(f"{pairs:,} matching pair{'s' * (pairs > 1)}.{rest}" if pairs else "No overlap.")
+    verdict = f"{counted(pairs, 'matching pair')}." if pairs else "No overlap."
+    if 0 < shown < pairs:
+        verdict += f" The closest {shown:,} are below; --json lists them all."
+    say(f"{verdict}\n", "bold")
+    rows = []
+    for key in "ab":
+        side = summary[key]
+        share = side["matched"] / max(side["texts"], 1)
+        rows.append([key.upper(), side["name"], side["texts"], side["matched"], f"{share:.1%}"])
+    print_table(["", "data", "texts", "matched", "share"], rows)

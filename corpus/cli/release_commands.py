@@ -2,12 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import corpus
-from corpus.cli.output import Json, Notes, print_entries, print_json, say
+from corpus.cli.output import Json, Notes, counted, print_entries, print_json, say
+
+if TYPE_CHECKING:
+    from corpus.releases.verification import Verification
 
 app = typer.Typer()
 _STYLES = {"FAILED": "red", "partly checked": "yellow", "not checked": "yellow"}
@@ -53,21 +56,32 @@ def freeze(
 @app.command()
 def verify(release: ReleaseOrCatalog = None, as_json: Json = False) -> None:
     """Prove the invariants from the stored rows, and say what could not be checked."""
-    from corpus.releases.coverage import INVARIANTS
-
     result = corpus.verify(release)
     if as_json:
         print_json({"ok": result.ok, "statuses": result.statuses} | asdict(result))
     else:
-        for number, status in result.statuses.items():
-            say(f"{status:<14} {number}. {INVARIANTS[number]}", _STYLES.get(status))
-            for gap in result.unchecked:
-                if gap.invariant == number:
-                    say(f"{'':<17} {gap.reason}")
-        for violation in result.violations:
-            say(violation)
-        say(f"Read {result.texts:,} rows.")
+        _print_verification(result, release or "The catalog")
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _print_verification(result: "Verification", name: str) -> None:
+    from corpus.releases.coverage import INVARIANTS
+
+    rows = counted(result.texts, "row")
+    if not result.ok:
+        say(f"{name} FAILS: {counted(len(result.violations), 'fault')} in {rows}.", "bold red")
+    elif result.unchecked:
+        say(f"{name} passes every check that its {rows} allow.", "bold")
+    else:
+        say(f"{name} passes every check, on {rows}.", "bold")
+    for violation in result.violations:
+        say(violation)
+    say()
+    for number, status in result.statuses.items():
+        say(f"{status:<14} {number}. {INVARIANTS[number]}", _STYLES.get(status))
+        for gap in result.unchecked:
+            if gap.invariant == number:
+                say(f"{'':<17} {gap.reason}")
 
 
 @app.command()
@@ -81,20 +95,30 @@ def diff(
     if as_json:
         print_json(found)
     else:
-        print_entries(found["added"], "Added")
-        print_entries(found["removed"], "Removed")
-        print_entries(found["corrected"], "Corrected")
-        added, removed = (sum(entry["texts"] for entry in found[key]) for key in ("added", "removed"))
-        say(
-            f"{found['old']} to {found['new']}: {added:,} added, {removed:,} removed, {found['shared']:,} in both."
-        )
+        _print_difference(found)
+    raise typer.Exit(1 if found["moved"] or found["changed"] else 0)
+
+
+def _print_difference(found: dict[str, Any]) -> None:
+    added = sum(entry["texts"] for entry in found["added"])
+    removed = sum(entry["texts"] for entry in found["removed"])
+    change = f"{found['old']} to {found['new']}: {added:,} added, {removed:,} removed, {found['shared']:,} in both."
+    if found["moved"] or found["changed"]:
         moved = len(found["moved"])
         changed = len(found["changed"])
-        say(f"Of those in both: {moved:,} moved, {changed:,} changed, {found['new_track']:,} on a new track.")
-        for key in ("moved", "changed", "recipe_changes"):
-            if found[key]:
-                say(f"{key.replace('_', ' ').capitalize()}: {', '.join(found[key][:20])}")
-    raise typer.Exit(1 if found["moved"] or found["changed"] else 0)
+        say(f"The comparison FAILS: frozen rows have moved ({moved:,}) or changed ({changed:,}).", "bold red")
+        say(change)
+    else:
+        say(f"{change} No frozen row moved or changed.", "bold")
+    if found["new_track"]:
+        say(f"On a new track, since train has changed: {counted(found['new_track'], 'test row')}.")
+    for key in ("moved", "changed", "recipe_changes"):
+        if found[key]:
+            say(f"{key.replace('_', ' ').capitalize()}: {', '.join(found[key][:20])}")
+    say()
+    print_entries(found["added"], "Added")
+    print_entries(found["removed"], "Removed")
+    print_entries(found["corrected"], "Corrected")
 
 
 @app.command()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from corpus.cli.output import Json, print_json, say
+from corpus.cli.output import Json, counted, print_json, say
 from corpus.errors import InputError
 
 app = typer.Typer()
@@ -29,5 +29,5 @@ def strike(
         ids = strikes.strike(ids or (), reason=reason, where=where)
     if as_json:
         return print_json({"ids": ids})
-    rows = "1 row" if len(ids) == 1 else f"{len(ids):,} rows"
+    rows = counted(len(ids), "row")
     say(f"{'Restored' if undo else 'Struck'} {rows}. Run `corpus build` to bring the catalog up to date.")

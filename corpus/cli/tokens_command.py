@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from corpus.cli.output import Json, Notes, note, print_json, print_table
+from corpus.cli.output import Json, Notes, note, print_json, print_table, say
 from corpus.errors import InputError
 
 app = typer.Typer()
@@ -36,18 +36,21 @@ def tokens(
     fits = tokenizer_fit(_load(tokenizer), texts, sample)
     if not fits:
         raise InputError("There are no words to tokenize. Name a release or files that hold text.")
-    if as_json:
-        print_json([asdict(fit) for fit in fits])
-    else:
-        print_table(
-            ["language", "texts", "words", "tokens per word", "unknown", "parts of a character", "suitable"],
-            map(_row, fits),
-        )
-    if unsuitable := [fit.language for fit in fits if not fit.suitable and fit.language != "other"]:
+    unsuitable = [fit.language for fit in fits if not fit.suitable and fit.language != "other"]
+    if unsuitable:
         note(
             f"{tokenizer} loses or shatters the text in {', '.join(unsuitable)}. "
             "Train on it with a multilingual model, such as FacebookAI/xlm-roberta-base.",
             "yellow",
+        )
+    if as_json:
+        print_json([asdict(fit) for fit in fits])
+    else:
+        suitable = [fit.language for fit in fits if fit.suitable]
+        say(f"{tokenizer} suits {', '.join(suitable) or 'none of these languages'}.\n", "bold")
+        print_table(
+            ["language", "texts", "words", "tokens per word", "unknown", "parts of a character", "suitable"],
+            map(_row, fits),
         )
 
 

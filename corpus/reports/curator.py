@@ -30,6 +30,7 @@ from corpus.reports.page import (
     render_page,
 )
 from corpus.reports.plots import Axis, Interval, histogram, interval_plot
+from corpus.reports.remarks import groups_remark, lost_texts
 from corpus.schema import PROVENANCES
 
 Entries = Sequence[dict[str, Any]]
@@ -232,12 +233,12 @@ def _shortcut_card(audit: Audit) -> Card:
 
 def _groups(audit: Audit) -> Card:
     total = audit["groups"]["matched"]
-    incomplete = audit["groups"]["incomplete"]
+    detail = groups_remark(audit["groups"], audit["rejections"])
     if not total:
-        return Card("Complete groups", "None", "No text has a counterpart of another class.", "warning")
-    share = 1 - incomplete / total
-    detail = f"{incomplete:,} of {total:,} matched groups lack a class that they were meant to have."
-    return Card("Complete groups", _percent(share), detail, "good" if share >= 0.9 else "warning")
+        return Card("Complete groups", "None", detail, "warning")
+    share = 1 - audit["groups"]["incomplete"] / total
+    doubtful = share < 0.9 and lost_texts(audit["rejections"])
+    return Card("Complete groups", _percent(share), detail, "warning" if doubtful else "good")
 
 
 def _calibration(audit: Audit) -> Card:
