@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 from splits.made_up import SETTINGS, THAI, Writer, clusters, column, ends, linked
 
-from corpus.splits.similarity import Boilerplate, find_pairs, search
+from corpus.splits import similarity
+from corpus.splits.similarity import Boilerplate, find_pairs
 from corpus.thai.key import matching_key
 
 
@@ -83,13 +84,13 @@ def test_large_crowd_without_its_original_is_connected_before_the_search(writer,
     original = writer.text(200)
     texts = [writer.changed(original, share) for _ in range(1000)]
     connected = []
-    span = search._span
+    second_pass = similarity.second_pass
 
-    def spy(searching, crowded, links, cover):
+    def spy(searching, crowded, links):
         connected.extend(map(tuple, links))
-        return span(searching, crowded, links, cover)
+        return second_pass(searching, crowded, links)
 
-    monkeypatch.setattr(search, "_span", spy)
+    monkeypatch.setattr(similarity, "second_pass", spy)
     assert len(set(clusters(1000, ends(build(texts).pairs)))) <= 10
     assert len(set(clusters(1000, connected))) <= 10
 

@@ -19,19 +19,22 @@ Kernels take named tuples of arrays, and buffers that their caller made, since t
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from corpus.recipe.document import Similarity
+from corpus.scratch import ScratchSpace
 from corpus.splits.similarity.boilerplate import Boilerplate
 from corpus.splits.similarity.crowds import connected_crowds, tie_crowds
 from corpus.splits.similarity.guards import guard_links, spare_frozen
 from corpus.splits.similarity.holders import listed_share
-from corpus.splits.similarity.index import post
+from corpus.splits.similarity.index import Postings, post
 from corpus.splits.similarity.learning import Crowd, learn_passages
 from corpus.splits.similarity.paraphrases import find_paraphrases
-from corpus.splits.similarity.search import find_links
+from corpus.splits.similarity.search import find_links, first_pass, prepare, second_pass
+from corpus.splits.similarity.search_cache import SearchCache
 from corpus.splits.similarity.shingles import locate
 from corpus.splits.similarity.sketches import Rule, Sketches, sketch
 from corpus.splits.similarity.union_find import unite_all
@@ -66,6 +69,8 @@ def find_pairs(
     groups: Array | None = None,
     frozen: Array | None = None,
     splits: Array | None = None,
+    scratch: ScratchSpace | None = None,
+    cache: Path | None = None,
 ) -> Matches:
     """The linked pairs among the rows that `keep` marks, as row numbers `a` < `b`; and what was ignored.
 
@@ -77,15 +82,20 @@ def find_pairs(
     towards boilerplate, and a crowd needs no pairs to connect them. A row that holds most of a `frozen` one is
     linked to it, boilerplate or not. `splits` numbers the split of each row that cannot move, and is -1 for
     the others: no crowd is tied across two of them.
+
+    The sketches of a large corpus are kept on the disk of `scratch`. `cache` is a folder in which a search keeps
+    its work for the next one, which is then quicker and gives the same result.
     """
     located, rows = locate(texts.chunks, settings.shingle, keep)
-    sketches = sketch(located, Rule.at(settings.containment))
+    rule = Rule.at(settings.containment)
+    stored = SearchCache(cache, located, rule) if cache else None
+    sketches = stored.sketches if stored else sketch(located, rule, scratch)
     ranks = np.arange(len(rows))
     by_rank = rows[sketches.positions]
     leaders = _leaders(sketches, None if groups is None else groups[by_rank])
     is_frozen = np.zeros(len(rows), np.bool_)
     if frozen is not None:
-        is_frozen = np.isin(sketches.digests, sketches.digests[frozen[by_rank]])
+        is_frozen = _with_same_key(sketches, frozen[by_rank])
     postings = post(sketches, ranks)
     boilerplate = boilerplate or Boilerplate()
     crowds: list[Crowd] = []
@@ -96,18 +106,26 @@ def find_pairs(
     fixed = np.full(len(rows), -1) if splits is None else splits[by_rank]
     ties = tie_crowds(sketches, postings, crowds, ignored, _spread(fixed, leaders))
     crowd = np.concatenate((ties[:, 1], connected_crowds(sketches, postings, leaders, ignored)))
-    connected = np.concatenate((ties[:, :2], np.column_stack((leaders, ranks))))
+    grouped = np.flatnonzero(leaders != ranks)
+    connected = np.concatenate((ties[:, :2], np.column_stack((leaders[grouped], grouped))))
+    found = _search_all(sketches, postings, ignored, connected, crowd, stored)
+    del postings  # the guards make an index of their own
     links = [
         _same_key(sketches, ranks, ranks),
         ties,
-        find_links(sketches, postings, ignored, ranks, connected=connected, crowd=crowd),
+        found,
         guard_links(sketches, is_frozen, leaders, ignored),
     ]
     return Matches(_pairs(sketches, rows, np.concatenate(links), [(ranks, ranks)], settings), boilerplate)
 
 
 def find_matches(
-    texts: pa.ChunkedArray, references: pa.ChunkedArray, settings: Similarity, *, keep: Array | None = None
+    texts: pa.ChunkedArray,
+    references: pa.ChunkedArray,
+    settings: Similarity,
+    *,
+    keep: Array | None = None,
+    scratch: ScratchSpace | None = None,
 ) -> pa.Table:
     """Linked pairs of a row `a` of `texts` and a row `b` of `references`, ignoring the boilerplate of both.
 
@@ -115,7 +133,7 @@ def find_matches(
     """
     keep = None if keep is None else np.concatenate((keep, np.ones(len(references), np.bool_)))
     located, rows = locate([*texts.chunks, *references.chunks], settings.shingle, keep)
-    sketches = sketch(located, Rule.at(settings.containment))
+    sketches = sketch(located, Rule.at(settings.containment), scratch)
     is_ours = rows[sketches.positions] < len(texts)
     ours = np.flatnonzero(is_ours)
     theirs = np.flatnonzero(~is_ours)
@@ -123,6 +141,7 @@ def find_matches(
     learned = learn_passages(
         sketches, postings, _leaders(sketches), Boilerplate(), settings.boilerplate_texts
     )
+    del postings  # each side gets an index of its own
     ignored = learned.boilerplate.hashes(settings.shingle)
     sides = [(ours, theirs), (theirs, ours)]
     links = []
@@ -134,6 +153,38 @@ def find_matches(
         if len(quoted):
             links.append(find_links(sketches, post(sketches, quoted), ignored[:0], longer, cover=True))
     return _pairs(sketches, rows, np.concatenate(links), sides, settings, len(texts))
+
+
+def _search_all(
+    sketches: Sketches,
+    postings: Postings,
+    ignored: Array,
+    connected: Array,
+    crowd: Array,
+    stored: SearchCache | None,
+) -> Array:
+    """Links that, with the pairs of ranks that are `connected` already, connect what all pairs would.
+
+    The ranks that are known to be in a `crowd` go straight to the second pass.
+    """
+    earlier = stored.recall(ignored) if stored else None
+    search = prepare(sketches, postings, ignored)
+    first = first_pass(search, np.delete(np.arange(len(sketches.sizes)), crowd), earlier)
+    if stored:
+        stored.save(first, ignored)
+    connected = np.concatenate((first.links[:, :2], connected))
+    return np.concatenate((first.links, second_pass(search, np.flatnonzero(~first.settled), connected)))
+
+
+def _key_numbers(sketches: Sketches) -> Array:
+    """By rank, a number for each key, from 1 up. Equal keys rank together."""
+    return np.cumsum(np.diff(sketches.digests, prepend=0) != 0)
+
+
+def _with_same_key(sketches: Sketches, marks: Array) -> Array:
+    """By rank, whether a text has the key of a marked one."""
+    keys = _key_numbers(sketches)
+    return np.asarray(np.bincount(keys, weights=marks)[keys] > 0)
 
 
 def _leaders(sketches: Sketches, groups: Array | None = None) -> Array:
@@ -173,16 +224,16 @@ def _pairs(
 
 
 def _same_key(sketches: Sketches, firsts: Array, others: Array) -> Array:
-    """Links from each of `others` to the earliest of `firsts` with its key. Equal keys rank together.
+    """Links from each of `others` to the earliest of `firsts` with its key.
 
     In place of sizes they have ones, which measure as identical even if the key is shorter than a shingle.
     """
-    keys = np.cumsum(np.diff(sketches.digests, prepend=0) != 0)
-    places = np.searchsorted(keys[firsts], keys[others])
-    first = firsts[places[places < len(firsts)]]
-    other = others[places < len(firsts)]
-    links = np.column_stack((first, other, np.ones((len(first), 3), np.int64)))
-    return links[(keys[first] == keys[other]) & (first != other)]  # type: ignore[no-any-return]
+    keys = _key_numbers(sketches)
+    earliest = np.full(len(keys) + 1, len(keys))
+    np.minimum.at(earliest, keys[firsts], firsts)
+    first = earliest[keys[others]]
+    is_link = (first < len(keys)) & (first != others)
+    return np.column_stack((first[is_link], others[is_link], np.ones((is_link.sum(), 3), np.int64)))
 
 
 def _measures(links: Array) -> tuple[Array, Array]:

@@ -86,14 +86,7 @@ def _held_by(sketches: Sketches, sought: Array, newcomers: Array, ignored: Array
     )
     # The search looks for earlier ranks in later ones.
     order = np.concatenate((sought, newcomers))
-    ranked = Sketches(
-        sketches.texts.take(order),
-        sketches.sizes[order],
-        sketches.digests[order],
-        sketches.positions[order],
-        sketches.probes,
-        rule,
-    )
+    ranked = sketches.take(order)._replace(rule=rule)
     postings = post(ranked, np.arange(len(sought)))
     links = find_links(ranked, postings, ignored, np.arange(len(sought), len(order)), of_sought=True)
     links[:, :2] = order[links[:, :2]]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.splits.similarity.shingles import Texts, held, in_parallel, read_hashes, set_of, slot_of
+from corpus.splits.similarity.shingles import Texts, holds, in_parallel, read_hashes, set_of, slot_of
 from corpus.splits.similarity.sketches import Sketches, longest
 from corpus.thai.points import Array, kernel
 
@@ -31,9 +31,23 @@ def find_holders(texts: Texts, groups: Array, hashes: Array) -> Holders:
 
 def listed_share(sketches: Sketches, ranks: Array, hashes: Array) -> Array:
     """How much of each text at `ranks` lies in `hashes`, as far as its sketch tells."""
-    marks = held(set_of(hashes), sketches.probes.ravel())
-    listed = marks.reshape(sketches.probes.shape).sum(axis=1)[sketches.positions[ranks]]
+    members = set_of(hashes)
+    slots = sketches.slots[ranks]
+    parts = in_parallel(
+        lambda start, stop: _count_held(members, sketches.probes, slots[start:stop]),
+        np.full(len(slots), 8 * sketches.rule.probes),
+    )
+    listed = np.concatenate(parts)
     return np.asarray(listed / np.clip(sketches.sizes[ranks], 1, sketches.rule.probes))
+
+
+@kernel
+def _count_held(members: Array, probes: Array, slots: Array) -> Array:
+    counts = np.zeros(len(slots), np.int64)
+    for at in range(len(slots)):
+        for probe in probes[slots[at]]:
+            counts[at] += holds(members, probe)
+    return counts
 
 
 @kernel

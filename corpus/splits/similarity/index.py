@@ -1,18 +1,22 @@
 """An inverted index of sketches: for a hash, the ranks of the texts that have it as a probe."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
+import pyarrow as pa
 
-from corpus.splits.similarity.shingles import HASH_LIMIT, distinct
+from corpus.splits.similarity.bits import choose_flagged, count_bits
+from corpus.splits.similarity.shingles import HASH_LIMIT, distinct, in_parallel, sort_in_parallel
 from corpus.splits.similarity.sketches import Sketches, hits_needed
-from corpus.thai.points import Array, kernel
+from corpus.thai.points import Array, kernel, wide
 
 _COARSE_SHIFT = 46
 _BAND_SHIFT = 54
 _BANDS = HASH_LIMIT >> _BAND_SHIFT
 _COMMON = 32
+#: The columns of `Index.words`.
+_BITS = 0
+_START = 1
 
 
 class Postings(NamedTuple):
@@ -39,23 +43,29 @@ class Index(NamedTuple):
     rank_mask: int
     needed: Array
     coarse: Array  # by a hash's top bits
-    bands: Array  # each band's first word of `bits`
-    bits: Array
-    starts: Array  # each word's first entry
+    bands: Array  # each band's first word
+    words: Array  # rows of the bits of 32 cells and their first entry, which one cache miss fetches together
 
 
 def post(sketches: Sketches, ranks: Array) -> Postings:
     """The postings of the texts at `ranks`."""
-    rank_mask = (1 << len(sketches.sizes).bit_length()) - 1
-    entries = np.empty(len(ranks) * sketches.rule.probes + 1, np.int64)
-    needed, spare = np.zeros((2, len(sketches.sizes)), np.int16)
-    entries = entries[: _post(sketches, ranks, Postings(entries, rank_mask, needed, spare))]
-    entries.sort()
-    return Postings(entries, rank_mask, needed, spare)
+    ranks = ranks[np.argsort(sketches.slots[ranks])]  # so that a file of probes is read from start to end
+    counts = np.minimum(sketches.sizes[ranks], sketches.rule.probes)
+    firsts = np.append(0, np.cumsum(counts))
+    postings = Postings(
+        entries=np.empty(firsts[-1] + 1, np.int64),
+        rank_mask=(1 << len(sketches.sizes).bit_length()) - 1,
+        needed=np.zeros(len(sketches.sizes), np.int16),
+        spare=np.zeros(len(sketches.sizes), np.int16),
+    )
+    in_parallel(lambda start, stop: _post(sketches, ranks[start:stop], firsts[start], postings), 8 * counts)
+    postings.entries[-1] = HASH_LIMIT
+    sort_in_parallel(postings.entries, pa.cpu_count())
+    return postings
 
 
-def index_of(postings: Postings, ignored: Array) -> Index:
-    """Index the postings, which it uses up, without the hashes `ignored`.
+def thin(postings: Postings, ignored: Array) -> Postings:
+    """The postings, which it uses up, without the hashes `ignored`.
 
     Scanning the lists of stock phrases would take quadratic time. So each text also leaves out its commonest
     probes and asks for as many hits fewer, which loses no pair.
@@ -64,14 +74,19 @@ def index_of(postings: Postings, ignored: Array) -> Index:
     unwanted = np.searchsorted(postings.entries, np.column_stack((prefixes, prefixes + postings.rank_mask)))
     common = postings.lists(_COMMON)
     lists = np.concatenate((unwanted, common[np.argsort(common[:, 0] - common[:, 1], kind="stable")]))
-    entries = postings.entries[: _thin(postings, lists, len(unwanted))]
-    counts = np.diff(np.searchsorted(entries, np.arange(_BANDS + 1) << _BAND_SHIFT))
-    bands = np.concatenate(([0], np.cumsum(counts // 2 + 1)))
-    bits = np.zeros(bands[-1], np.int64)
-    starts = np.empty(bands[-1] + 1, np.uint32)
+    return postings._replace(entries=postings.entries[: _thin(postings, lists, len(unwanted))])
+
+
+def index_of(postings: Postings) -> Index:
+    """The postings with the filters that `look_up` needs."""
+    firsts = np.searchsorted(postings.entries, np.arange(_BANDS + 1) << _BAND_SHIFT)
+    counts = np.diff(firsts)
+    bands = np.append(0, np.cumsum(counts // 2 + 1))
     coarse = np.zeros(HASH_LIMIT >> _COARSE_SHIFT, np.uint8)
-    index = Index(entries, postings.rank_mask, postings.needed, coarse, bands, bits, starts)
-    _fill(index)
+    words = np.zeros((bands[-1] + 1, 2), np.uint32)
+    words[-1, _START] = firsts[-1]
+    index = Index(postings.entries, postings.rank_mask, postings.needed, coarse, bands, words)
+    in_parallel(lambda start, stop: _fill(index, firsts, start, stop), 8 * counts)
     return index
 
 
@@ -101,18 +116,20 @@ def _elect(index: Index, lists: Array, votes: Array, hubs: Array) -> None:
 
 
 @kernel
-def _post(sketches: Sketches, ranks: Array, postings: Postings) -> int:
+def _post(sketches: Sketches, ranks: Array, first: int, postings: Postings) -> None:
     entries = postings.entries
-    count = 0
+    probes = sketches.probes
+    at = first
     for rank in ranks:
-        hits, own_hits = hits_needed(sketches.rule, sketches.sizes[rank])
+        size = sketches.sizes[rank]
+        hits, own_hits = hits_needed(sketches.rule, size)
         postings.needed[rank] = hits
         postings.spare[rank] = max(hits - own_hits, 0)
-        for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
-            entries[count] = probe & ~postings.rank_mask | rank
-            count += 1
-    entries[count] = HASH_LIMIT
-    return count + 1
+        slot = sketches.slots[rank]
+        count = min(size, sketches.rule.probes)
+        for which in range(count):
+            entries[np.uint64(at + which)] = probes[slot, which] & ~postings.rank_mask | rank
+        at += count
 
 
 @kernel
@@ -144,8 +161,9 @@ def _thin(postings: Postings, lists: Array, forced: int) -> int:
                 entries[at] = -1
     count = 0
     for entry in entries:
-        entries[count] = entry
-        count += entry >= 0
+        if entry >= 0:
+            entries[np.uint64(count)] = entry
+            count += 1
     return count
 
 
@@ -154,60 +172,71 @@ def _cell(bands: Array, prefix: int) -> int:
     band = np.uint64(prefix >> _BAND_SHIFT)
     first = bands[band]
     words = bands[band + np.uint64(1)] - bands[band]
-    return int((first << 6) + ((prefix >> (_BAND_SHIFT - 30) & 0x3FFFFFFF) * words >> 24))
+    return int((first << 5) + ((prefix >> (_BAND_SHIFT - 30) & 0x3FFFFFFF) * words >> 25))
 
 
 @kernel
-def _fill(index: Index) -> None:
+def _fill(index: Index, firsts: Array, first_band: int, end_band: int) -> None:
+    """Set the filters for a range of bands. `firsts` holds each band's first entry."""
     entries = index.entries
     bands = index.bands
-    bits = index.bits
-    starts = index.starts
-    word = 0
-    for at in range(len(entries) - 1):
-        cell = _cell(bands, entries[at] & ~index.rank_mask)
-        index.coarse[entries[at] >> _COARSE_SHIFT] = 1
-        bits[cell >> 6] |= 1 << (cell & 63)
-        while word <= cell >> 6:
-            starts[word] = at
-            word += 1
-    for rest in range(word, len(starts)):
-        starts[rest] = len(entries) - 1
-
-
-@kernel
-def look_up(index: Index, hashes: Array, rank: int, found: Array) -> Array:
-    """In `found`, one more than the start of each list that `hashes` hit and that has an earlier rank."""
-    entries = index.entries
-    bands = index.bands
-    bits = index.bits
-    starts = index.starts
     coarse = index.coarse
-    near = 0
-    passed = 0
-    # The filters are free of branches, so that the processor overlaps the cache misses.
-    for at in range(len(hashes)):
-        found[np.uint64(near)] = value = hashes[at]
-        near += coarse[np.uint64(value >> _COARSE_SHIFT)]
-    for at in range(near):
-        found[np.uint64(passed)] = prefix = found[at] & ~index.rank_mask
-        cell = _cell(bands, prefix)
-        passed += bits[np.uint64(cell >> 6)] >> (cell & 63) & 1
-    count = 0
-    for prefix in found[:passed]:
-        cell = _cell(bands, prefix)
+    words = index.words
+    # Backwards, so that each word ends with its first entry, with no branch to mispredict.
+    words[bands[first_band] : bands[end_band], _START] = firsts[end_band]
+    word = -1
+    bits = 0
+    for at in range(firsts[end_band] - 1, firsts[first_band] - 1, -1):
+        entry = entries[np.uint64(at)]
+        cell = _cell(bands, entry & ~index.rank_mask)
+        bits = bits * (cell >> 5 == word) | 1 << (cell & 31)
+        word = cell >> 5
+        words[np.uint64(word), _BITS] = bits
+        words[np.uint64(word), _START] = at
+        coarse[np.uint64(entry >> _COARSE_SHIFT)] = 1
+    start = np.uint32(firsts[end_band])
+    for word in range(bands[end_band] - 1, bands[first_band] - 1, -1):
+        start = min(start, words[np.uint64(word), _START])
+        words[np.uint64(word), _START] = start
+
+
+@kernel
+def look_up(index: Index, hashes: Array, rank: int, found: Array, places: Array) -> Array:
+    """In `found`, one more than the start of each list that `hashes` hit and that has an earlier rank.
+
+    `places` is a buffer as long as `hashes`.
+    """
+    entries = index.entries
+    bands = index.bands
+    words = index.words
+    sentinel = len(entries) - 1
+    near = choose_flagged(hashes, index.coarse, wide(_COARSE_SHIFT), found)
+    # Each loop has one read from far away and nothing that waits for it, so the cache misses overlap.
+    for at in range(len(near)):
+        cell = _cell(bands, near[at] & ~index.rank_mask)
+        bits = wide(words[np.uint64(cell >> 5), _BITS])
         # Each cell that is set before this one has at least one entry, and most have just one.
-        low = starts[cell >> 6] + _count_bits(bits[cell >> 6] & ~(-1 << (cell & 63)))  # type: ignore[call-arg]
+        before = count_bits(bits & ~(-1 << (cell & 31)))  # type: ignore[call-arg]
+        place = words[np.uint64(cell >> 5), _START] + before
+        places[at] = sentinel + (place - sentinel) * (bits >> (cell & 31) & 1)
+    for at in range(len(near)):
+        is_earlier = entries[np.uint64(places[at])] - (near[at] & ~index.rank_mask) < rank
+        places[at] |= is_earlier - 1
+    count = 0
+    for at in range(len(near)):
+        low = places[at]
+        if low < 0:
+            continue
+        prefix = near[at] & ~index.rank_mask
         if entries[low] < prefix:
-            high = np.int64(starts[(cell >> 6) + 1])
+            high = wide(words[(_cell(bands, prefix) >> 5) + 1, _START])
             while low < high:
                 middle = (low + high) >> 1
-                low, high = (middle + 1, high) if entries[middle] < prefix else (low, middle)
-        found[count] = low + 1
-        count += entries[low] - prefix < rank
+                if entries[middle] < prefix:
+                    low = middle + 1
+                else:
+                    high = middle
+        if entries[low] - prefix < rank:
+            found[count] = low + 1
+            count += 1
     return found[:count]
-
-
-@intrinsic
-def _count_bits(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, _, values: builder.ctpop(values[0])

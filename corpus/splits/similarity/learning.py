@@ -9,6 +9,7 @@ from corpus.splits.similarity.boilerplate import Boilerplate, passage_of
 from corpus.splits.similarity.index import Postings
 from corpus.splits.similarity.shingles import distinct, held, runs, set_of
 from corpus.splits.similarity.sketches import Rule, Sketches
+from corpus.splits.similarity.suspects import one_of_each_group, suspect_lists
 from corpus.splits.similarity.witnesses import Shared, find_coverage, find_shared, sample
 from corpus.thai.points import Array
 
@@ -42,16 +43,13 @@ def learn_passages(
     passages: list[str] = []
     crowds = []
     in_crowd = np.zeros(len(groups), np.bool_)
-    lists = postings.lists(least_groups)
+    lists = suspect_lists(sketches, postings, groups, least_groups)
     # Longest first, or a crowd would answer for a footer that it shares with many other texts.
     for start, end in lists[np.argsort(lists[:, 0] - lists[:, 1], kind="stable")].tolist():
         if int(postings.entries[start]) & ~postings.rank_mask in examined:
             continue
-        holders = postings.entries[start:end] & postings.rank_mask
-        holders = holders[np.sort(np.unique(groups[holders], return_index=True)[1])]
-        if len(holders) < least_groups or in_crowd[holders].mean() > 0.5:
-            continue
-        if not _share_a_passage(sketches, holders):
+        holders = one_of_each_group(postings.entries[start:end] & postings.rank_mask, groups)
+        if in_crowd[holders].mean() > 0.5:
             continue
         witnesses = sample(holders, _WITNESSES)
         shared = find_shared(sketches.texts.take(witnesses))
@@ -80,13 +78,6 @@ def with_probes_in(postings: Postings, hashes: Array, least: int) -> Array:
     holders = np.concatenate([np.empty(0, np.int64), *entries]) & postings.rank_mask
     ranks, hits = np.unique(holders, return_counts=True)
     return np.asarray(ranks[hits >= least])
-
-
-def _share_a_passage(sketches: Sketches, holders: Array) -> bool:
-    """Whether the shortest holder shares more probes with a typical one than the index can leave out."""
-    probes = set_of(sketches.probes[sketches.positions[holders[0]]])
-    typical = (sketches.texts.hashes(holders[third * len(holders) // 3]) for third in (1, 2))
-    return any(held(probes, own).sum() > sketches.rule.hits - sketches.rule.own_hits for own in typical)
 
 
 def _unrelated(sketches: Sketches, witnesses: Array, common: Array) -> dict[int, Array]:

@@ -8,19 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus.splits.similarity.index import Index, Postings, hubs_of, index_of, look_up
+from corpus.splits.similarity.index import Index, Postings, hubs_of, index_of, look_up, thin
 from corpus.splits.similarity.shingles import holds, in_parallel, make_set, read_hashes, set_of, set_size
-from corpus.splits.similarity.sketches import Sketches, at_least, hits_needed, longest
+from corpus.splits.similarity.sketches import Sketches, at_least, hits_needed, longest, probes_of
 from corpus.splits.similarity.union_find import root_of, unite
 from corpus.thai.points import Array, kernel, wide
 
 #: A text with more candidates than this keeps only the pairs that connect something new.
 CROWD = 48
 NO_LINKS = np.empty((0, 5), np.int64)
-_NO_RANKS = np.empty(0, np.int64)
+_LONGEST_SKIP = 0xFFFF
 
 
-class _Search(NamedTuple):
+class FirstPass(NamedTuple):
+    """The texts that were compared with all their candidates, and their links to shorter texts."""
+
+    settled: Array  # by rank
+    links: Array
+
+
+class Search(NamedTuple):
     sketches: Sketches
     shorter: Index  # of the texts that are looked for
     ignored: Array  # the set of boilerplate hashes
@@ -50,43 +57,56 @@ def find_links(
     ignored: Array,
     ranks: Array,
     *,
-    connected: Array = NO_LINKS,
-    crowd: Array = _NO_RANKS,
     cover: bool = False,
     of_sought: bool = False,
 ) -> Array:
     """Rows of two ranks, their numbers of shingles, and how many they share; the later rank from `ranks`.
 
-    `ignored` holds the hashes of boilerplate. Together with the pairs of ranks that are `connected` already,
-    the rows connect what all pairs would. With `cover`, they only touch every text that all pairs would.
-    Ranks that are known to be in a `crowd` go straight to the second pass.
-    With `of_sought`, shares are of the earlier rank's text rather than of the shorter one.
+    `ignored` holds the hashes of boilerplate. The rows connect what all pairs would. With `cover`, they only
+    touch every text that all pairs would. With `of_sought`, shares are of the earlier rank's text rather than
+    of the shorter one.
     """
-    search = _Search(sketches, index_of(postings, ignored), set_of(ignored), of_sought)
-    is_in_crowd = np.isin(ranks, crowd)
-    others = ranks[~is_in_crowd]
-    none = np.empty(0, np.int32)
-    nothing = _Forest(none, none, none, -1)
-    parts = in_parallel(
-        lambda start, stop: _scan(search, others[start:stop], nothing), sketches.texts.lengths[others]
+    search = prepare(sketches, postings, ignored, of_sought)
+    first = first_pass(search, ranks)
+    return np.concatenate(
+        (first.links, second_pass(search, ranks[~first.settled[ranks]], first.links, cover))
     )
-    links = np.concatenate(parts)
-    crowded = np.union1d(links[links[:, 0] < 0, 1], ranks[is_in_crowd])
-    links = links[links[:, 0] >= 0]
+
+
+def prepare(sketches: Sketches, postings: Postings, ignored: Array, of_sought: bool = False) -> Search:
+    """A search for the texts of `postings`, which it uses up."""
+    return Search(sketches, index_of(thin(postings, ignored)), set_of(ignored), of_sought)
+
+
+def first_pass(search: Search, ranks: Array, earlier: FirstPass | None = None) -> FirstPass:
+    """Link each of `ranks` that has no crowd of candidates. What `earlier` has settled is taken from it."""
+    settled = np.zeros(len(search.sketches.sizes), np.bool_)
+    settled[ranks] = True
+    recalled = NO_LINKS
+    if earlier:
+        recalled = earlier.links[settled[earlier.links[:, 1]]]
+        ranks = ranks[~earlier.settled[ranks]]
+    none = np.empty(0, np.int32)
+    no_forest = _Forest(none, np.empty(0, np.uint16), none, -1)
+    parts = in_parallel(
+        lambda start, stop: _scan(search, ranks[start:stop], no_forest), search.sketches.texts.lengths[ranks]
+    )
+    rows = np.concatenate((recalled, *parts))
+    is_crowded = rows[:, 0] < 0
+    settled[rows[is_crowded, 1]] = False
+    return FirstPass(settled, rows[~is_crowded])
+
+
+def second_pass(search: Search, crowded: Array, connected: Array, cover: bool = False) -> Array:
+    """Links of the `crowded` ranks that connect what the pairs of ranks in `connected` do not."""
     if not len(crowded):
-        return links
-    known = np.ascontiguousarray(np.concatenate((links[:, :2], connected[:, :2])))
-    return np.concatenate((links, _span(search, crowded, known, cover)))
-
-
-def _span(search: _Search, crowded: Array, links: Array, cover: bool) -> Array:
-    """The second pass: links of the `crowded` ranks that connect what `links` do not."""
+        return NO_LINKS
     count = len(search.sketches.sizes)
     hubs = hubs_of(search.shorter, CROWD)
     parents = np.arange(count + 1, dtype=np.int32)
-    skips = np.zeros(len(search.shorter.entries), np.int32)
+    skips = np.zeros(len(search.shorter.entries), np.uint16)
     forest = _Forest(parents, skips, hubs, count if cover else -1)
-    _join_all(forest, links)
+    _join_all(forest, np.ascontiguousarray(connected[:, :2]))
     # Loose copies may match their original and not one another. Unless it comes first, all pairs are tried.
     return _scan(search, crowded[np.argsort(hubs[crowded] != crowded, kind="stable")], forest)
 
@@ -114,7 +134,7 @@ def _skip(index: Index, forest: _Forest, at: int, stop: int, root: int) -> int:
         end += skips[end] + 1
     while at < end:
         following = at + skips[at] + 1
-        skips[at] = end - at - 1
+        skips[at] = min(end - at - 1, _LONGEST_SKIP)
         at = following
     return end
 
@@ -156,13 +176,13 @@ def _count_hits(
 
 
 @kernel
-def _is_candidate(search: _Search, rank: int, members: Array) -> bool:
+def _is_candidate(search: Search, rank: int, members: Array) -> bool:
     """Whether the set `members` holds enough of the sketch of the text at `rank`."""
     sketches = search.sketches
     ignored = search.ignored
     hits = 0
     own_hits = 0
-    for probe in sketches.probes[sketches.positions[rank], : sketches.sizes[rank]]:
+    for probe in probes_of(sketches, rank):
         if holds(members, probe):
             hits += 1
             own_hits += not holds(ignored, probe)
@@ -171,7 +191,7 @@ def _is_candidate(search: _Search, rank: int, members: Array) -> bool:
 
 
 @kernel
-def _compare(search: _Search, rank: int, members: Array, size: int, room: _Room) -> tuple[int, int]:
+def _compare(search: Search, rank: int, members: Array, size: int, room: _Room) -> tuple[int, int]:
     """How many shingles the text at `rank` has, and how many are among the `size` in the set `members`.
 
     The second is 0 if they are too few for a link.
@@ -201,7 +221,7 @@ def _make_room(size: int) -> _Room:
 @kernel
 def _open_lists(index: Index, hashes: Array, rank: int, room: _Room) -> tuple[Array, Array]:
     """A cursor at the start of each list that `hashes` hit, and each list's hash."""
-    starts = look_up(index, hashes, rank, room.hashes)
+    starts = look_up(index, hashes, rank, room.hashes, room.space)
     count = make_set(starts, room.space)[1]
     cursors = np.empty(count, np.int64)
     prefixes = np.empty(count, np.int64)
@@ -212,11 +232,11 @@ def _open_lists(index: Index, hashes: Array, rank: int, room: _Room) -> tuple[Ar
 
 
 @kernel
-def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
+def _scan(search: Search, ranks: Array, forest: _Forest) -> Array:
     """The rows of `find_links`. In the first pass, a crowded text gives one row, whose first rank is -1."""
     texts = search.sketches.texts
     index = search.shorter
-    second_pass = len(forest.parents) > 0
+    is_second = len(forest.parents) > 0
     total = wide(0)
     for rank in ranks:  # loading a kernel that calls `ranks.max()` imports scipy.linalg
         total = max(total, rank + 1)
@@ -233,9 +253,9 @@ def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
         members = own.space[:0]
         size = wide(0)
         waiting = 0
-        step = wide(4 if second_pass else CROWD)
+        step = wide(4 if is_second else CROWD)
         done = False
-        if second_pass and 0 <= forest.hubs[rank] < rank:
+        if is_second and 0 <= forest.hubs[rank] < rank:
             members, size = make_set(hashes, own.space)
             candidates[0] = forest.hubs[rank]
             waiting += _is_candidate(search, candidates[0], members)
@@ -244,23 +264,23 @@ def _scan(search: _Search, ranks: Array, forest: _Forest) -> Array:
             step *= 2
             for at in range(reached):
                 shorter = wide(touched[at])
-                if hits[shorter] >= index.needed[shorter] and (second_pass or waiting <= CROWD):
+                if hits[shorter] >= index.needed[shorter] and (is_second or waiting <= CROWD):
                     if not size:  # most texts never need their set
                         members, size = make_set(hashes, own.space)
                     candidates[waiting] = shorter
                     waiting += _is_candidate(search, shorter, members)
                 hits[shorter] = 0
-            if not second_pass and waiting > CROWD:
+            if not is_second and waiting > CROWD:
                 links.extend((-1, rank, 0, 0, 0))
                 break
-            if second_pass or done:
+            if is_second or done:
                 for shorter in candidates[:waiting]:
-                    if second_pass and root_of(forest.parents, shorter) == root_of(forest.parents, rank):
+                    if is_second and root_of(forest.parents, shorter) == root_of(forest.parents, rank):
                         continue
                     other_size, shared = _compare(search, shorter, members, size, other)
                     if shared:
                         links.extend((shorter, rank, other_size, size, shared))
-                        if second_pass:
+                        if is_second:
                             _join(forest, shorter, rank)
                 waiting = 0
     return np.array(links).reshape(-1, 5)

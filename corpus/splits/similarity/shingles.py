@@ -71,12 +71,25 @@ def in_parallel(work: Callable[[int, int], Result], lengths: Array) -> list[Resu
     """`work(start, stop)` over ranges of rows with like amounts of text, on Arrow's number of threads."""
     ends = np.cumsum(lengths)
     total = int(ends[-1]) if len(ends) else 0
-    tasks = min(total // _BYTES_PER_TASK, 8 * pa.cpu_count())
+    tasks = min(total // _BYTES_PER_TASK, 16 * pa.cpu_count())
     if tasks < 2:
         return [work(0, len(lengths))]
     edges = [0, *np.searchsorted(ends, np.arange(1, tasks) * total // tasks).tolist(), len(lengths)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list(pool.map(lambda span: work(*span), pairwise(edges)))
+
+
+def sort_in_parallel(values: Array, threads: int) -> None:
+    """Sort `values` in place: each half of them on half of the `threads`."""
+    if threads < 2 or values.nbytes < 2 * _BYTES_PER_TASK:
+        values.sort()
+        return
+    middle = len(values) // 2
+    values.partition(middle)
+    with ThreadPoolExecutor(1) as pool:
+        lower_half = pool.submit(sort_in_parallel, values[:middle], threads // 2)
+        sort_in_parallel(values[middle:], threads - threads // 2)
+        lower_half.result()
 
 
 @intrinsic

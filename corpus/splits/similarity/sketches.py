@@ -1,12 +1,15 @@
 """Bottom-k MinHash sketches: a text's smallest shingle hashes, which are a random sample of its shingles."""
 
 import math
+import tempfile
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from corpus.scratch import MEMORY_BYTES, ScratchSpace, disk_errors
+from corpus.splits.similarity.bits import choose_below
 from corpus.splits.similarity.shingles import (
     HASH_LIMIT,
     Texts,
@@ -73,21 +76,83 @@ class Sketches(NamedTuple):
     texts: Texts
     sizes: Array  # distinct shingles, nearly: near enough to say which of two texts to look for in the other
     digests: Array  # equal for equal keys
-    positions: Array  # in the texts as they were given, and in `probes`, which is too large to reorder
-    probes: Array
+    positions: Array  # in the texts as they were given
+    slots: Array  # in `probes`, which is too large to reorder
+    probes: Array  # read-only, and often a mapped file
     rule: Rule
 
+    def take(self, ranks: Array) -> "Sketches":
+        """The sketches of these ranks, which are ranked anew in the order given."""
+        return self._replace(
+            texts=self.texts.take(ranks),
+            sizes=self.sizes[ranks],
+            digests=self.digests[ranks],
+            positions=self.positions[ranks],
+            slots=self.slots[ranks],
+        )
 
-def sketch(texts: Texts, rule: Rule) -> Sketches:
+
+class Summaries(NamedTuple):
+    """What is worked out from each text alone, in the order in which the texts were given."""
+
+    sizes: Array
+    digests: Array
+    spellings: Array  # equal for equal bytes
+    slots: Array
+    probes: Array
+
+
+def sketch(texts: Texts, rule: Rule, scratch: ScratchSpace | None = None) -> Sketches:
+    """Sketch and rank `texts`. The probes of a large corpus go to the disk of `scratch`."""
+    summaries = summarise(texts, rule)
+    if scratch and summaries.probes.nbytes > MEMORY_BYTES:
+        with disk_errors(scratch.folder), tempfile.TemporaryFile(dir=scratch.folder) as file:
+            file.write(summaries.probes.data)
+            file.flush()
+            mapped = np.memmap(file, np.int64, "r", shape=summaries.probes.shape)
+        summaries = summaries._replace(probes=mapped)
+    return rank_texts(texts, summaries, rule)
+
+
+def summarise(texts: Texts, rule: Rule) -> Summaries:
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed and kept
     count = len(texts.lengths)
-    probes = np.zeros((count, rule.probes), np.int64)
-    sizes, digests, spellings = np.empty((3, count), np.int64)
-    in_parallel(
-        lambda start, stop: _sketch(texts, start, stop, probes, sizes, digests, spellings), texts.lengths
+    summaries = Summaries(
+        sizes=np.empty(count, np.int64),
+        digests=np.empty(count, np.int64),
+        spellings=np.empty(count, np.int64),
+        slots=np.arange(count),
+        probes=np.zeros((count, rule.probes), np.int64),
     )
-    order = np.lexsort((spellings, digests, sizes))
-    return Sketches(texts.take(order), sizes[order], digests[order], order, probes, rule)
+    in_parallel(lambda start, stop: _summarise(texts, start, stop, summaries), texts.lengths)
+    return summaries
+
+
+def rank_texts(texts: Texts, summaries: Summaries, rule: Rule) -> Sketches:
+    # Always a plain read-only array, or each kernel would be compiled for each kind.
+    probes = summaries.probes.view(np.ndarray)
+    probes.flags.writeable = False
+    positions = np.arange(len(texts.lengths))
+    unranked = Sketches(texts, summaries.sizes, summaries.digests, positions, summaries.slots, probes, rule)
+    return unranked.take(_ranking(summaries))
+
+
+def _ranking(summaries: Summaries) -> Array:
+    """The order by size, digest, spelling and position. One sort by their leading bits settles nearly all."""
+    leading = (summaries.sizes << 32) + (summaries.digests >> 32)
+    order = np.argsort(leading)
+    equals_next = np.flatnonzero(np.diff(leading[order]) == 0)
+    places = np.union1d(equals_next, equals_next + 1)
+    tied = order[places]
+    order[places] = tied[
+        np.lexsort((tied, summaries.spellings[tied], summaries.digests[tied], leading[tied]))
+    ]
+    return order
+
+
+@kernel
+def probes_of(sketches: Sketches, rank: int) -> Array:
+    return sketches.probes[sketches.slots[rank], : sketches.sizes[rank]]
 
 
 @kernel
@@ -100,9 +165,7 @@ def longest(texts: Texts, start: int, stop: int) -> int:
 
 
 @kernel
-def _sketch(
-    texts: Texts, start: int, stop: int, probes: Array, sizes: Array, digests: Array, spellings: Array
-) -> None:
+def _summarise(texts: Texts, start: int, stop: int, summaries: Summaries) -> None:
     room = longest(texts, start, stop)
     key = np.empty(room, np.int32)
     buffer = np.empty(room, np.int64)
@@ -112,15 +175,16 @@ def _sketch(
     for row in range(start, stop):
         length = read_key(texts, row, key)
         hashes = hash_shingles(key, length, texts.shingle, buffer)
-        spellings[row] = _hash_bytes(read_bytes(texts, row))
+        spelling = hash_bytes(read_bytes(texts, row))
+        summaries.spellings[row] = spelling
         # Texts with no letters at all have nothing in common but that.
-        digests[row] = hash_whole(key[:length]) if length else -spellings[row]
+        summaries.digests[row] = hash_whole(key[:length]) if length else -spelling
         size = _estimate_distinct(hashes, tags)
-        sizes[row] = _keep_smallest(hashes, size, probes[row], spare, space)
+        summaries.sizes[row] = _keep_smallest(hashes, size, summaries.probes[row], spare, space)
 
 
 @kernel
-def _hash_bytes(data: Array) -> Any:
+def hash_bytes(data: Array) -> Any:
     whole = len(data) // 4 * 4
     return hash_whole(data[:whole].view(np.uint32)) + hash_whole(data[whole:]) + len(data)
 
@@ -149,12 +213,8 @@ def _keep_smallest(hashes: Array, size: int, smallest: Array, spare: Array, spac
     limit = 0
     share = 1.25 * len(smallest) / max(size, 1)
     while count < len(smallest) and limit < HASH_LIMIT:
-        count = 0
         limit = int(min(share, 1.0) * HASH_LIMIT)
-        for at in range(len(hashes)):
-            spare[np.uint64(count)] = value = hashes[at]
-            count += value < limit
-        count = make_set(spare[:count], space)[1]
+        count = make_set(choose_below(hashes, limit, spare), space)[1]
         share *= 1.5
     for value in spare[:count]:
         place = 0
