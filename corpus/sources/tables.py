@@ -1,12 +1,13 @@
 """Settled entries as tables of TEXTS and REJECTIONS."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.columns import Mask, conform, mask, with_columns
+from corpus.columns import Integers, Mask, among, conform, mask, with_columns
 from corpus.parallel import in_parallel
 from corpus.recipe import Recipe, Source
 from corpus.records import REJECTIONS, TEXTS
@@ -24,6 +25,9 @@ from corpus.sources.trimming import Trimmer, trimmed
 from corpus.sources.values import map_distinct
 
 _SHARED = ("group_id", "provenance", "generator", "rewriter", "method")
+_FAMILIES = ("generator_family", "rewriter_family", "rewriter_model_family")
+#: A chunk that loses no more rows is cut around them, and not copied.
+_MOST_CUTS = 3
 
 
 def to_tables(
@@ -82,15 +86,23 @@ def _divide_texts(entries: Entries, scratch: ScratchSpace) -> tuple[pa.ChunkedAr
         return pa.chunked_array(entries.texts, TEXT), pa.chunked_array([], TEXT)
     unwanted = np.isin(entries.reasons, [REASONS.index("where"), REASONS.index("limit")])
 
-    def divide(chunk: pa.Array, own: slice) -> tuple[pa.Array, pa.Array]:
+    def divide(chunk: pa.Array, own: slice) -> tuple[list[pa.Array], pa.Array]:
         others = np.flatnonzero(~live[own])
-        if not len(others):
-            return chunk, pa.array([], TEXT)
-        rejected = chunk.take(pa.array(others, mask=unwanted[own][others]))
-        return scratch.put(chunk.filter(live[own])), scratch.put(rejected)
+        rejected = scratch.put(chunk.take(pa.array(others, mask=unwanted[own][others])))
+        if len(others) <= _MOST_CUTS:
+            return _between(chunk, others), rejected
+        return [scratch.put(chunk.filter(live[own]))], rejected
 
-    kept, dropped = zip(*in_parallel(lambda pair: divide(*pair), _given_up(entries.texts)), strict=True)
+    kept = []
+    dropped = []
+    for pieces, rejected in in_parallel(lambda pair: divide(*pair), _given_up(entries.texts)):
+        kept += pieces
+        dropped.append(rejected)
     return pa.chunked_array(filter(len, kept), TEXT), pa.chunked_array(filter(len, dropped), TEXT)
+
+
+def _between(chunk: pa.Array, rows: Integers) -> list[pa.Array]:
+    return [chunk[before + 1 : after] for before, after in pairwise([-1, *rows.tolist(), len(chunk)])]
 
 
 def _given_up(chunks: list[pa.Array]) -> Iterator[tuple[pa.Array, slice]]:
@@ -106,15 +118,7 @@ def _given_up(chunks: list[pa.Array]) -> Iterator[tuple[pa.Array, slice]]:
 def _rows(
     entries: Entries, texts: pa.ChunkedArray, source: Source, trim: Trimmer, scratch: ScratchSpace
 ) -> pa.Table:
-    names = (
-        *_SHARED,
-        *DESCRIPTIVE,
-        "parent_id",
-        "opening",
-        "generator_family",
-        "rewriter_family",
-        "rewriter_model_family",
-    )
+    names = (*_SHARED, *DESCRIPTIVE, *_FAMILIES, "parent_id")
     columns = {name: entries[name] for name in names} | {"id": entries["text_id"], "source_id": entries["id"]}
     columns |= {"benchmark_label": entries["label"], "benchmark_split": entries["split"]}
     columns["perturbed"] = pa.array(entries.among("method", *PERTURBATIONS))
@@ -125,34 +129,48 @@ def _rows(
         columns["written_at"] = entries["written_at"]
     for name, constant in (("domain", source.domain), ("license", source.license)):
         columns[name] = columns[name].fill_null(constant) if constant else columns[name]
-    rows = _chosen(columns, entries.live).append_column("raw_text", texts)
+    rows = conform(_chosen(columns, entries.live).append_column("raw_text", texts), TEXTS)
     as_received = source.role == "benchmark"
-    rows = conform(rows.append_column("text", texts if as_received else trimmed(rows, trim, scratch)), TEXTS)
-    return with_columns(rows, source=source.name, source_family=source.family_name, benchmark=as_received)
+    return with_columns(
+        rows,
+        text=texts if as_received else trimmed(rows, entries["opening"].filter(entries.live), trim, scratch),
+        source=source.name,
+        source_family=source.family_name,
+        benchmark=as_received,
+    )
 
 
 def _rejections(entries: Entries, texts: pa.ChunkedArray, source: Source) -> pa.Table:
     dropped = ~entries.live
     if not dropped.any():
         return REJECTIONS.empty_table()
-    rows = _chosen({name: entries[name] for name in (*_SHARED, "id", "file", "line")}, dropped)
+    rows = _chosen({name: entries[name] for name in (*_SHARED, "file", "line")}, dropped)
+    ids = entries["id"].filter(dropped)
     places = pc.binary_join_element_wise(
         rows["file"].cast(TEXT), rows["line"].cast(TEXT), pa.scalar(":", TEXT)
     )
     reasons = pa.array(REASONS).take(entries.reasons[dropped])
-    survivors = (
-        entries["text_id"].filter(~dropped).take(pc.index_in(rows["id"], entries["id"].filter(~dropped)))
-    )
+    copied = pc.if_else(mask(pc.equal(reasons, "duplicate")), ids, pa.scalar(None, TEXT))
     return with_columns(
-        conform(rows.drop_columns("id"), REJECTIONS),
+        conform(rows, REJECTIONS),
         source=source.name,
-        source_id=pc.coalesce(rows["id"], places),
+        source_id=pc.coalesce(ids, places),
         reason=reasons,
         detail=entries.details[dropped],
-        duplicate_of=pc.if_else(mask(pc.equal(reasons, "duplicate")), survivors, pa.scalar(None, TEXT)),
+        duplicate_of=_survivors(entries, copied),
         raw_text=texts,
     )
 
 
+def _survivors(entries: Entries, ids: pa.Array) -> pa.Array:
+    """The text id of the row that stays under each of these ids."""
+    if ids.null_count == len(ids):
+        return pa.nulls(len(ids), TEXT)
+    rows = np.flatnonzero(entries.live & among(entries["id"], ids))
+    return entries["text_id"].take(rows).take(pc.index_in(ids, entries["id"].take(rows), skip_nulls=True))
+
+
 def _chosen(columns: dict[str, pa.Array], rows: Mask) -> pa.Table:
-    return pa.table(columns) if rows.all() else pa.table(columns).filter(rows)
+    """These rows of the columns. Those with no value are left to `conform`, where they take no room."""
+    table = pa.table({name: values for name, values in columns.items() if values.null_count < len(values)})
+    return table if rows.all() else table.filter(rows)

@@ -75,9 +75,11 @@ def trimmer(source: Source) -> Callable[[str], str]:
     return Trimmer(source)
 
 
-def trimmed(rows: pa.Table, trim: Trimmer, scratch: ScratchSpace) -> pa.ChunkedArray:
+def trimmed(
+    rows: pa.Table, stated_openings: pa.Array, trim: Trimmer, scratch: ScratchSpace
+) -> pa.ChunkedArray:
     """`raw_text` after every cut. Chunks in which nothing is cut are shared with it."""
-    openings = _Openings(rows)
+    openings = _Openings(rows.append_column("opening", stated_openings))
     chunks = []
     first = 0
     for raw in rows["raw_text"].chunks:

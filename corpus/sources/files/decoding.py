@@ -121,10 +121,13 @@ def _with_line_feeds(chunk: bytes) -> bytes:
     if b"\r" not in chunk:
         return chunk
     view = np.frombuffer(chunk, np.uint8)
-    following = view.take(np.flatnonzero(view == CR) + 1, mode="clip")
-    if (following == LF).all():
-        return chunk.replace(b"\r", b"")  # thirty times as fast as replacing two bytes
-    return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    returns = np.flatnonzero(view == CR)
+    bare = returns[view.take(returns + 1, mode="clip") != LF]
+    if len(bare):
+        view = view.copy()
+        view[bare] = LF
+        chunk = view.tobytes()
+    return chunk.replace(b"\r", b"")  # thirty times as fast as replacing two bytes
 
 
 def count_lines(data: Bytes) -> int:

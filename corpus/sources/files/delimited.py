@@ -35,6 +35,8 @@ from corpus.sources.files.grid import HEAD_ROWS, Header, column_places, find_hea
 
 _QUOTE = ord('"')
 _TAB = ord("\t")
+#: Arrow skips quickly over long cells only from its second piece of input on.
+_PIECE_BYTES = 1 << 19
 
 
 class _Block(NamedTuple):
@@ -42,6 +44,7 @@ class _Block(NamedTuple):
     first_line: int
     #: The line on which each record starts. None where the records cannot be told apart by their quotes.
     starts: list[int] | None = None
+    longest_record: int = 0
 
 
 def regular_batches(
@@ -54,7 +57,7 @@ def regular_batches(
     def parse(block: _Block) -> Batch | None:
         if not (is_regular and block.starts):
             return None
-        table = _parse(block.data, len(header.names), separator)
+        table = _parse(block, len(header.names), separator)
         if table is None or len(table) != len(block.starts) or not _all_data(table, places):
             return None
         columns = {name: table[place] for name, place in places.items()}
@@ -80,7 +83,8 @@ def _whole_records(blocks: Iterator[bytes], line: int, separator: str) -> Iterat
         ends, lines = found
         if len(ends):
             starts = line + np.append(0, lines[:-1])
-            yield _Block(memoryview(rest)[: ends[-1] + 1], line, starts.tolist())
+            longest = int(np.diff(ends, prepend=-1).max())
+            yield _Block(memoryview(rest)[: ends[-1] + 1], line, starts.tolist(), longest)
             rest = rest[ends[-1] + 1 :]
             line += int(lines[-1])
     for data in chain([rest], blocks):
@@ -101,12 +105,13 @@ def _record_ends(data: bytes, separator: str) -> tuple[NDArray[np.intp], NDArray
     return breaks[outside], outside + 1
 
 
-def _parse(data: Bytes, width: int, separator: str) -> pa.Table | None:
+def _parse(block: _Block, width: int, separator: str) -> pa.Table | None:
     names = [str(place) for place in range(width)]
+    piece = max(_PIECE_BYTES, block.longest_record + 1)
     try:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            pa.BufferReader(block.data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -114,7 +119,7 @@ def _parse(data: Bytes, width: int, separator: str) -> pa.Table | None:
                 null_values=[""],
                 strings_can_be_null=True,
             ),
-        )
+        ).combine_chunks()
     except pa.ArrowInvalid:
         return None
 
