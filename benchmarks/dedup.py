@@ -156,11 +156,13 @@ def build(files):
 def with_datatrove(python, files, language):
     script = Path(__file__).with_name("datatrove_minhash.py")
     with tempfile.TemporaryDirectory() as folder:
-        run(python, script, files[0].parent, folder, "--language", language)
+        # Its tokenizers for these two languages need no downloads, and a download must never be timed.
+        offline = {"HF_HUB_OFFLINE": "1", "PYTHAINLP_OFFLINE": "1", "PYTHAINLP_READ_ONLY": "1"}
+        run(python, script, files[0].parent, folder, "--language", language, env=os.environ | offline)
 
 
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+def run(*command, cwd=None, env=None):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
 

@@ -1,4 +1,4 @@
-"""Choosing among hashes with bit masks.
+"""Processor instructions that numba has no name for, and choosing among hashes with them.
 
 The plain way to filter an array without branches writes each value at a place that depends on the tests before
 it, and the processor waits for that place before it reads on. Collecting 64 tests in a word first is up to three
@@ -8,6 +8,7 @@ times as fast.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -26,6 +27,22 @@ def _lowest_bit(typing_context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, _, values: builder.cttz(
         values[0], context.get_constant(types.boolean, True)
     )
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """Start to bring the memory at `address` into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number = ir.IntType(32)
+        pointer = context.get_value_type(types.voidptr)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        # For reading, into every level of the cache, and as data.
+        builder.call(instruction, [builder.inttoptr(values[0], pointer), number(0), number(3), number(1)])
+        return context.get_dummy_value()
+
+    return types.void(address), generate
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpus.splits.similarity.bits import choose_flagged, count_bits
+from corpus.splits.similarity.bits import choose_flagged, count_bits, prefetch
 from corpus.splits.similarity.shingles import HASH_LIMIT, distinct, in_parallel, sort_in_parallel
 from corpus.splits.similarity.sketches import Sketches, hits_needed
 from corpus.thai.points import Array, kernel, wide
@@ -134,15 +134,24 @@ def _post(sketches: Sketches, ranks: Array, first: int, postings: Postings) -> N
 
 @kernel
 def _long_lists(entries: Array, rank_mask: int, shortest: int) -> Array:
+    """Such a list has two entries that are half of `shortest` apart, so the rest need not be read."""
     edges = np.empty(2 * (len(entries) // shortest), np.int64)
-    start = count = 0
-    for at in range(len(entries)):
-        if entries[at] ^ entries[start] > rank_mask:
-            if at - start >= shortest:
-                edges[count] = start
-                edges[count + 1] = at
-                count += 2
-            start = at
+    stride = shortest // 2
+    count = 0
+    end = 0
+    for at in range(0, len(entries) - 1 - stride, max(stride, 1)):
+        if at < end or entries[at] ^ entries[at + stride] > rank_mask:
+            continue
+        start = at
+        while start and entries[start - 1] ^ entries[at] <= rank_mask:
+            start -= 1
+        end = at + stride
+        while entries[end] ^ entries[at] <= rank_mask:
+            end += 1
+        if end - start >= shortest:
+            edges[count] = start
+            edges[count + 1] = end
+            count += 2
     return edges[:count]
 
 
@@ -209,24 +218,25 @@ def look_up(index: Index, hashes: Array, rank: int, found: Array, places: Array)
     entries = index.entries
     bands = index.bands
     words = index.words
-    sentinel = len(entries) - 1
     near = choose_flagged(hashes, index.coarse, wide(_COARSE_SHIFT), found)
-    # Each loop has one read from far away and nothing that waits for it, so the cache misses overlap.
+    # Each loop asks for the memory that the next one reads, so that the cache misses overlap.
     for at in range(len(near)):
-        cell = _cell(bands, near[at] & ~index.rank_mask)
+        places[at] = _cell(bands, near[at] & ~index.rank_mask)
+        prefetch(wide(words.ctypes.data) + 8 * (places[at] >> 5))  # type: ignore[call-arg]
+    passed = 0
+    for at in range(len(near)):
+        cell = places[at]
         bits = wide(words[np.uint64(cell >> 5), _BITS])
         # Each cell that is set before this one has at least one entry, and most have just one.
-        before = count_bits(bits & ~(-1 << (cell & 31)))  # type: ignore[call-arg]
-        place = words[np.uint64(cell >> 5), _START] + before
-        places[at] = sentinel + (place - sentinel) * (bits >> (cell & 31) & 1)
-    for at in range(len(near)):
-        is_earlier = entries[np.uint64(places[at])] - (near[at] & ~index.rank_mask) < rank
-        places[at] |= is_earlier - 1
+        place = words[np.uint64(cell >> 5), _START] + count_bits(bits & ~(-1 << (cell & 31)))  # type: ignore[call-arg]
+        places[np.uint64(passed)] = place
+        near[np.uint64(passed)] = near[at]
+        is_set = bits >> (cell & 31) & 1
+        prefetch(wide(entries.ctypes.data) + 8 * place * is_set)  # type: ignore[call-arg]
+        passed += is_set
     count = 0
-    for at in range(len(near)):
+    for at in range(passed):
         low = places[at]
-        if low < 0:
-            continue
         prefix = near[at] & ~index.rank_mask
         if entries[low] < prefix:
             high = wide(words[(_cell(bands, prefix) >> 5) + 1, _START])

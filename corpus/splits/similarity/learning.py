@@ -122,11 +122,14 @@ def _new_passages(
     sketches: Sketches, hashes: dict[int, Array], common: Array, listed: set[int]
 ) -> Iterator[str]:
     """The passages of these texts whose shingles are `common` and not yet `listed`, which they then are."""
-    fresh = None
+    unlisted = set(common.tolist()) - listed
+    fresh = set_of(np.fromiter(unlisted, np.int64))
     for rank, own in hashes.items():
-        if fresh is None:
-            fresh = set_of(np.fromiter(set(common.tolist()) - listed, np.int64))
-        for start, end in runs(held(fresh, own), _SHORTEST_PASSAGE).tolist():
-            listed.update(own[start:end].tolist())
-            fresh = None
+        spans = runs(held(fresh, own), _SHORTEST_PASSAGE).tolist()
+        for start, end in spans:
+            passage_hashes = own[start:end].tolist()
+            listed.update(passage_hashes)
+            unlisted.difference_update(passage_hashes)
             yield passage_of(sketches.texts, rank, start, end + sketches.texts.shingle - 1)
+        if spans:
+            fresh = set_of(np.fromiter(unlisted, np.int64))

@@ -39,8 +39,8 @@ class Texts(NamedTuple):
 
     def hashes(self, row: int) -> Array:
         """The hash of the shingle at each place in a text's key."""
-        key = self.key(row)
-        return hash_shingles(key, len(key), self.shingle, np.empty(len(key), np.int64))
+        room = self.lengths[row] + 1
+        return read_hashes(self, row, np.empty(room, np.int32), np.empty(room, np.int64))
 
 
 def locate(chunks: Sequence[pa.Array], shingle: int, keep: Array | None = None) -> tuple[Texts, Array]:
@@ -174,7 +174,7 @@ def read_hashes(texts: Texts, row: int, key: Array, hashes: Array) -> Array:
 def set_size(count: int) -> int:
     """Slots for a set of `count` hashes. Small sets stay sparse: a collision costs a mispredicted branch."""
     slots = 16
-    while slots < 2 * count or slots < min(8 * count, 1 << 15):
+    while slots < 2 * count or slots < min(8 * count, 1 << 14):
         slots *= 2
     return slots
 
@@ -234,6 +234,19 @@ def distinct(hashes: Array) -> Array:
 
 def runs(marks: Array, shortest: int = 1) -> Array:
     """The start and end of each run of true values that is at least `shortest` long."""
-    padded = np.concatenate(([False], marks, [False]))
-    spans = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
-    return spans[spans[:, 1] - spans[:, 0] >= shortest]
+    return _run_edges(marks, shortest).reshape(-1, 2)
+
+
+@kernel
+def _run_edges(marks: Array, shortest: int) -> Array:
+    edges = np.empty(len(marks) + 1, np.int64)
+    count = 0
+    start = 0
+    for at in range(len(marks) + 1):
+        if at == len(marks) or not marks[at]:
+            if at - start >= shortest:
+                edges[count] = start
+                edges[count + 1] = at
+                count += 2
+            start = at + 1
+    return edges[:count]

@@ -16,7 +16,6 @@ from corpus.splits.similarity.shingles import (
     hash_shingles,
     hash_whole,
     in_parallel,
-    make_set,
     read_bytes,
     read_key,
     set_size,
@@ -169,7 +168,7 @@ def _summarise(texts: Texts, start: int, stop: int, summaries: Summaries) -> Non
     room = longest(texts, start, stop)
     key = np.empty(room, np.int32)
     buffer = np.empty(room, np.int64)
-    space = np.empty(set_size(room), np.int64)
+    space = np.empty(4 * room, np.int64)
     spare = np.empty(room, np.int64)
     tags = np.empty(set_size(2 * room), np.uint16)
     for row in range(start, stop):
@@ -214,12 +213,35 @@ def _keep_smallest(hashes: Array, size: int, smallest: Array, spare: Array, spac
     share = 1.25 * len(smallest) / max(size, 1)
     while count < len(smallest) and limit < HASH_LIMIT:
         limit = int(min(share, 1.0) * HASH_LIMIT)
-        count = make_set(choose_below(hashes, limit, spare), space)[1]
+        count = _sort_distinct(choose_below(hashes, limit, spare), limit, space)
         share *= 1.5
-    for value in spare[:count]:
-        place = 0
-        for at in range(count):  # quadratic, but vectorised and free of branches
-            place += spare[at] < value
-        if place < len(smallest):
-            smallest[place] = value
+    for at in range(min(count, len(smallest))):
+        smallest[at] = space[at]
     return count if limit == HASH_LIMIT else max(size, count)
+
+
+@kernel
+def _sort_distinct(hashes: Array, limit: int, space: Array) -> int:
+    """Put the distinct `hashes` in order at the front of `space`, which is four times as long, and count them.
+
+    They are spread evenly under `limit`, so each one's value nearly gives its place.
+    """
+    slots = 4 * len(hashes)
+    for slot in range(slots):
+        space[slot] = HASH_LIMIT
+    scale = 3 * len(hashes) / limit
+    for value in hashes:
+        place = np.uint64(int(value * scale))
+        carried = value
+        while space[place] != HASH_LIMIT and space[place] != carried:
+            present = space[place]
+            space[place] = min(present, carried)
+            carried = max(present, carried)
+            place += np.uint64(1)
+        space[place] = carried
+    count = 0
+    for slot in range(slots):
+        present = space[slot]
+        space[np.uint64(count)] = present
+        count += present != HASH_LIMIT
+    return count

@@ -1,10 +1,19 @@
 """Reading a few of the texts that share a passage, to see what else they share."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from corpus.splits.similarity.shingles import Texts, holds, make_set, read_hashes, set_size, slot_of
+from corpus.splits.similarity.shingles import (
+    Texts,
+    holds,
+    in_parallel,
+    make_set,
+    read_hashes,
+    set_size,
+    slot_of,
+)
 from corpus.splits.similarity.sketches import longest
 from corpus.thai.points import Array, kernel, wide
 
@@ -43,7 +52,19 @@ def find_shared(texts: Texts) -> Shared:
 
 def find_coverage(texts: Texts, members: Array) -> Coverage:
     """How these texts lie in the set `members`."""
-    return Coverage(*_find_coverage(texts, members).T)
+    return Coverage(*_for_each_text(_find_coverage, texts, members).T)
+
+
+def count_distinct(texts: Texts, members: Array) -> Array:
+    """For each text, how many distinct shingles it has, and how many of them are in the set `members`."""
+    return _for_each_text(_count_distinct, texts, members)
+
+
+def _for_each_text(measure: Callable[[Texts, Array], Array], texts: Texts, members: Array) -> Array:
+    parts = in_parallel(
+        lambda start, stop: measure(texts.take(np.arange(start, stop)), members), texts.lengths
+    )
+    return np.concatenate(parts)
 
 
 @kernel
@@ -92,8 +113,7 @@ def _find_coverage(texts: Texts, members: Array) -> Array:
 
 
 @kernel
-def count_distinct(texts: Texts, members: Array) -> Array:
-    """For each text, how many distinct shingles it has, and how many of them are in the set `members`."""
+def _count_distinct(texts: Texts, members: Array) -> Array:
     room = longest(texts, wide(0), len(texts.lengths))
     key = np.empty(room, np.int32)
     buffer = np.empty(room, np.int64)
