@@ -14,20 +14,29 @@ Mask = NDArray[np.bool_]
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
+def as_list(names: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list. Python would take one name as a list of its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def mask(truths: Column) -> Mask:
     """A boolean column as a writable numpy array, with null as false."""
     return np.array(truths.fill_null(False), dtype=bool)
 
 
 def among(column: Column, values: Column | Iterable[Any]) -> Mask:
-    return mask(pc.is_in(column, value_set=_like(column, values), skip_nulls=True))
+    values = _like(column, values)
+    if not len(values) or column.null_count == len(column):
+        return np.zeros(len(column), bool)
+    return mask(pc.is_in(column, value_set=values, skip_nulls=True))
 
 
 def positions(column: Column, values: Column | Iterable[Any]) -> Integers:
     """Where each entry of `column` first stands in `values`, or -1."""
-    if column.null_count == len(column):
+    values = _like(column, values)
+    if not len(values) or column.null_count == len(column):
         return np.full(len(column), -1)
-    found = pc.index_in(column, value_set=_like(column, values), skip_nulls=True)
+    found = pc.index_in(column, value_set=values, skip_nulls=True)
     return np.array(found.fill_null(-1), np.int64)
 
 
@@ -55,12 +64,19 @@ def pick(table: pa.Table, indices: Integers) -> pa.Table:
     return picked if np.array_equal(ordered, indices) else picked.take(np.argsort(order))
 
 
+def take(table: pa.Table, indices: Integers) -> pa.Table:
+    """`table.take` for short columns. Those that are all null take neither time nor room."""
+    filled = [name for name in table.column_names if table[name].null_count < len(table)]
+    return conform(table.select(filled or table.column_names).take(indices), table.schema)
+
+
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """`table` with exactly the columns of `schema`; the missing ones are null."""
     present = set(table.column_names)
+    # Most columns of most sources are null, and each would take four bytes a row if they did not share them.
+    nulls = {kind: pa.nulls(len(table), kind) for kind in {f.type for f in schema if f.name not in present}}
     columns = [
-        table[field.name].cast(field.type) if field.name in present else pa.nulls(len(table), field.type)
-        for field in schema
+        table[field.name].cast(field.type) if field.name in present else nulls[field.type] for field in schema
     ]
     return pa.table(columns, schema=schema)
 

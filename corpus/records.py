@@ -124,6 +124,15 @@ def sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def checksums(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`sha256` of each text."""
+    chunks = [
+        [hashlib.sha256(text).hexdigest() for text in chunk.view(pa.large_binary()).to_pylist()]
+        for chunk in texts.chunks
+    ]
+    return pa.chunked_array(chunks, pa.string())
+
+
 def digest(*parts: object) -> str:
     """A stable 80-bit name for JSON-like values. Every id and seeded choice is made from it."""
     return sha256(json.dumps(parts, sort_keys=True))[:20]

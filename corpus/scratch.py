@@ -29,8 +29,8 @@ class ScratchSpace:
     Where `folder` cannot be written, as on a mounted release, the system's temporary folder stands in.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder if os.access(folder, os.W_OK) else Path(tempfile.gettempdir())
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder) if os.access(folder, os.W_OK) else Path(tempfile.gettempdir())
         self._allowance = MEMORY_BYTES
         self._file: _MappedFile | None = None
         self._lock = Lock()

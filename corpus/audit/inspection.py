@@ -8,17 +8,19 @@ from corpus.audit.findings import Audit
 from corpus.audit.shortcuts import find_shortcuts
 from corpus.catalog import counts
 from corpus.columns import with_columns
+from corpus.gates.admission import word_lengths
+from corpus.long_columns import without_long
 from corpus.recipe import Recipe
 from corpus.sources import count_contacts, license_terms
 from corpus.splits.assignment import uneven_strata
-from corpus.thai import LENGTH_EDGES, equivalent_words
+from corpus.thai import LENGTH_EDGES
 
 
 def audit_rows(rows: pa.Table, rejections: pa.Table, recipe: Recipe, column: str = "text") -> Audit:
     """Everything but leaks, which `verify` finds. `column` is what the shortcut probe reads."""
     contacts = count_contacts(rows["text"])
     light = with_columns(
-        rows.drop_columns(["text", "raw_text"]),
+        without_long(rows),
         bucket=_buckets(rows),
         emails=contacts["emails"],
         phones=contacts["phones"],
@@ -44,7 +46,7 @@ def audit_rows(rows: pa.Table, rejections: pa.Table, recipe: Recipe, column: str
 
 
 def _buckets(rows: pa.Table) -> pa.Array:
-    lengths = equivalent_words(rows["words"].to_numpy(), rows["language"].to_numpy())
+    lengths = word_lengths(rows)
     names = [f"{low} to {high - 1}" for low, high in zip((0, *LENGTH_EDGES), LENGTH_EDGES, strict=False)]
     return pa.array([*names, f"{LENGTH_EDGES[-1]} or more"]).take(
         np.searchsorted(LENGTH_EDGES, lengths, "right")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from corpus.build.successors import name_successors, with_new_ids
 from corpus.catalog.journal import Journal
 from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
-from corpus.columns import Mask, among, mask, to_table, with_columns
+from corpus.columns import Mask, among, mask, pick, to_table, with_columns
 from corpus.gates.filtered_rows import FilteredRows
 from corpus.generators.partners import cut_partners
 from corpus.labels import total_edit_ratios
+from corpus.long_columns import patched
 from corpus.own_columns import declared
 from corpus.plan.job_results import JobResults
 from corpus.recipe import Recipe
@@ -45,12 +47,16 @@ class SnapshotAssembler:
     exclusions: Exclusions
     placement: Placement
     journal: Journal
+    #: The folder in which the leak check keeps its work.
+    search_cache: Path | None
 
     def snapshot(self, results: JobResults, *, final: bool) -> Snapshot:
         """Only the final one has the leak check, spans and full accounts."""
         sieve = copy(self.sources.sieve)
         sieve.rejections = []
-        sieve.extend(FilteredRows(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS)))
+        sieve.extend(
+            FilteredRows(to_table(sorted(results.rows, key=lambda row: row["id"]), TEXTS), sieve.scratch)
+        )
         generated = sieve.live & is_generated(sieve.rows)
         reject_struck(sieve, strikes_in(self.journal), generated)
         held_out = of_held_out_machine(sieve.rows, sieve.parents, self.recipe.splits.hold_out)
@@ -61,7 +67,7 @@ class SnapshotAssembler:
         boilerplate = self.placement.boilerplate
         if final and generated.any():
             self.exclusions.apply(sieve, generated)
-            matches = recheck(sieve, generated | cut, self.recipe.similarity, boilerplate)
+            matches = recheck(sieve, generated | cut, self.recipe.similarity, boilerplate, self.search_cache)
             pairs = matches.pairs
             boilerplate = matches.boilerplate
         edits = _align(sieve) if final else SPANS.empty_table()
@@ -94,9 +100,16 @@ class SnapshotAssembler:
 
 def _cut_alike(sieve: FilteredRows) -> Mask:
     """Take the ending off the partners of the drafts that lost theirs. Returns the rows that changed."""
-    before = sieve.rows["text_sha256"]
-    today = cut_partners(sieve.rows.slice(sieve.guards), sieve.keep[sieve.guards :])
-    sieve.rows = pa.concat_tables([sieve.rows.slice(0, sieve.guards), today])
+    rows = sieve.rows
+    live = sieve.live
+    cut_groups = rows["group_id"].filter(live & is_generated(rows) & mask(rows["cut"].is_valid()))
+    concerned = np.flatnonzero(live & among(rows["group_id"], cut_groups))
+    uncut = pick(rows, concerned)
+    cut = cut_partners(uncut, np.ones(len(uncut), bool))
+    differing = [name for name in rows.column_names if not cut[name].equals(uncut[name])]
+    sieve.update(**{name: patched(rows[name], concerned, cut[name], sieve.scratch) for name in differing})
+
+    before = rows["text_sha256"]
     checksums = sieve.rows["text_sha256"]
     changed = mask(pc.not_equal(before, checksums))
     equals_parent = mask(pc.equal(checksums, checksums.take(np.maximum(sieve.parents, 0))))

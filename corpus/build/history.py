@@ -22,6 +22,7 @@ from corpus.recipe import Recipe
 from corpus.records import ID_STEM, TEXTS, is_generated
 from corpus.releases.folder import releases_in
 from corpus.releases.registry import adopt_releases, check_none_missing, has_frozen
+from corpus.scratch import ScratchSpace
 from corpus.splits.similarity import Boilerplate
 
 
@@ -35,7 +36,13 @@ class History:
 
 
 def read_history(
-    recipe: Recipe, journal: Journal, progress: Progress, *, dry_run: bool, forget: Collection[str]
+    recipe: Recipe,
+    journal: Journal,
+    scratch: ScratchSpace,
+    progress: Progress,
+    *,
+    dry_run: bool,
+    forget: Collection[str],
 ) -> History:
     """Bring the journal, the catalog and `releases/` into step, and read what they hold."""
     folder = recipe.folder
@@ -46,7 +53,7 @@ def read_history(
         needed = has_frozen(journal) or releases_in(folder) or not journal.size or journal.version == 1
         try:
             with connect(folder, patience=float("inf") if needed else 1, progress=progress) as connection:
-                return _read(connection, recipe, journal, forget)
+                return _read(connection, recipe, journal, scratch, forget)
         except CatalogBusyError:
             if needed:
                 raise
@@ -54,7 +61,9 @@ def read_history(
     return History(Originals(journal), StoredJobs(journal))
 
 
-def _read(connection: Connection, recipe: Recipe, journal: Journal, forget: Collection[str]) -> History:
+def _read(
+    connection: Connection, recipe: Recipe, journal: Journal, scratch: ScratchSpace, forget: Collection[str]
+) -> History:
     fetching.restore_journal(connection, journal)
     releases = fetching.releases(connection)
     check_none_missing(recipe.folder, releases, journal, forget)
@@ -62,14 +71,16 @@ def _read(connection: Connection, recipe: Recipe, journal: Journal, forget: Coll
     history = History(
         originals=Originals(journal),
         stored_jobs=StoredJobs(journal),
-        frozen=fetching.frozen_texts(connection) if releases else TEXTS.empty_table(),
+        frozen=fetching.frozen_texts(connection, scratch) if releases else TEXTS.empty_table(),
         boilerplate=reduce(or_, lists, Boilerplate()),
     )
-    _recover_jobs(connection, history, recipe, journal)
+    _recover_jobs(connection, history, recipe, journal, scratch)
     return history
 
 
-def _recover_jobs(connection: Connection, history: History, recipe: Recipe, journal: Journal) -> None:
+def _recover_jobs(
+    connection: Connection, history: History, recipe: Recipe, journal: Journal, scratch: ScratchSpace
+) -> None:
     """Give the journal the generated rows that only a catalog of format 1, or an adopted release, has."""
     facts = fetching.stored_facts(connection)
     had_steps = bool(facts) and any(facts["recipe"][steps] for steps in ("generators", "rewriters"))
@@ -77,9 +88,12 @@ def _recover_jobs(connection: Connection, history: History, recipe: Recipe, jour
     rejections = []
     if is_format_1:
         built_under = facts["recipe"]
-        retired = fetching.texts(connection, "retired")
+        retired = fetching.texts(connection, scratch, "retired")
         rows = pa.concat_tables(
-            [with_columns(fetching.texts(connection), retired=False), with_columns(retired, retired=True)]
+            [
+                with_columns(fetching.texts(connection, scratch), retired=False),
+                with_columns(retired, retired=True),
+            ]
         )
         rejections = fetching.generated_rejections(connection)
     else:

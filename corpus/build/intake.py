@@ -3,17 +3,22 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from corpus.caching import BuildCache
 from corpus.catalog.strikes import Strike
-from corpus.columns import Mask, mask, pick, positions
-from corpus.gates.admission import admit, checksums
+from corpus.columns import Mask, mask, positions
+from corpus.gates.admission import admit
 from corpus.gates.filtered_rows import FilteredRows
+from corpus.long_columns import gather_rows, map_blocks
 from corpus.progress import Progress
 from corpus.recipe import Recipe, Source
+from corpus.records import checksums
+from corpus.scratch import ScratchSpace
 from corpus.sources import read_source
 from corpus.sources.reading import read_references
 from corpus.splits.similarity import find_matches
@@ -30,26 +35,28 @@ class AdmittedSources:
     origins: dict[str, Any]
 
 
-def take_in(recipe: Recipe, frozen: pa.Table, progress: Progress) -> AdmittedSources:
+def take_in(recipe: Recipe, frozen: pa.Table, cache: BuildCache, progress: Progress) -> AdmittedSources:
     progress.stage("Reading sources", len(recipe.sources))
     admitted = []
     inputs = []
     origins = {}
-    for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe, progress), strict=True):
+    for source, (rows, ids, origin) in zip(recipe.sources, _admitted(recipe, cache, progress), strict=True):
         admitted.append(rows)
         inputs.append(ids)
         origins[source.name] = origin
         progress.update(len(admitted))
-    sieve = FilteredRows(frozen, guards=len(frozen))
+    sieve = FilteredRows(frozen, cache.scratch, guards=len(frozen))
     sieve.extend(*admitted)
     return AdmittedSources(sieve, pa.concat_tables(inputs), origins)
 
 
-def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[FilteredRows, pa.Table, dict[str, Any]]]:
+def _admitted(
+    recipe: Recipe, cache: BuildCache, progress: Progress
+) -> Iterator[tuple[FilteredRows, pa.Table, dict[str, Any]]]:
     """Each source's rows, the ids that it gave, and where they came from."""
 
     def read(source: Source) -> tuple[FilteredRows, pa.Table, dict[str, Any]]:
-        found = read_source(source, recipe)
+        found = read_source(source, recipe, cache.scratch)
         for pattern in found.idle_patterns:
             progress.note(
                 f"In source \"{source.name}\", the strip pattern '{pattern}' matches no text. "
@@ -60,7 +67,7 @@ def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[FilteredRows
                 f'Source "{source.name}" has columns that are not used: {", ".join(left_out)}. '
                 "Name them in its keep = [...] to have them in the catalog and in releases."
             )
-        sieve = admit(found.rows, source, recipe)
+        sieve = admit(found.rows, source, recipe, cache)
         sieve.rejections.append(found.rejections)
         inputs = [table.select(["source", "source_id"]) for table in (found.rows, found.rejections)]
         return sieve, pa.concat_tables(inputs), found.origin | {"rows_read": found.read}
@@ -76,14 +83,16 @@ def _admitted(recipe: Recipe, progress: Progress) -> Iterator[tuple[FilteredRows
 class Exclusions:
     """The texts that `exclude` names, whose matches stay out of the build."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, scratch: ScratchSpace) -> None:
         self._settings = recipe.similarity
         self._references = {}
         #: For the manifest: what was checked, and how many rows matched it.
         self.record: dict[str, dict[str, Any]] = {}
         for source in recipe.excluded_sources:
-            found = read_references(source, recipe)
-            texts = canonical_array(found.rows["raw_text"], source.markup)
+            found = read_references(source, recipe, scratch)
+            texts = map_blocks(
+                partial(canonical_array, markup=source.markup), found.rows["raw_text"], scratch
+            )
             self._references[source.name] = texts, found.rows["source_id"]
             self.record[source.name] = found.origin | {"texts": len(texts), "matched": 0}
 
@@ -91,7 +100,9 @@ class Exclusions:
         """Reject the candidates that match."""
         for name, (texts, ids) in self._references.items():
             among_kept = candidates & sieve.live & ~mask(sieve.rows["benchmark"])
-            pairs = find_matches(sieve.rows["text"], texts, self._settings, keep=among_kept)
+            pairs = find_matches(
+                sieve.rows["text"], texts, self._settings, keep=among_kept, scratch=sieve.scratch
+            )
             match = np.full(len(candidates), -1)
             match[pairs["a"].to_numpy()] = pairs["b"].to_numpy()
             self.record[name]["matched"] += int((match >= 0).sum())
@@ -104,7 +115,7 @@ def reject_struck(sieve: FilteredRows, strikes: Sequence[Strike], candidates: Ma
     if not strikes:
         return
     places = np.flatnonzero(candidates)
-    rows = pick(sieve.rows.select(["text_sha256", "raw_text"]), places)
+    rows = gather_rows(sieve.rows.select(["text_sha256", "raw_text"]), places, sieve.scratch)
     by_text = positions(rows["text_sha256"], [strike.text_sha256 for strike in strikes])
     by_raw = positions(checksums(rows["raw_text"]), [strike.raw_sha256 for strike in strikes])
     found = np.full(len(candidates), -1)

@@ -12,11 +12,13 @@ from corpus.build.intake import Exclusions, reject_struck, take_in
 from corpus.build.live_catalog import CatalogUpdater
 from corpus.build.roots import Roots, may_generate
 from corpus.build.summary import Summary, summarise
+from corpus.caching import BuildCache
 from corpus.catalog import connect, writing
 from corpus.catalog.connection import exclusive
 from corpus.catalog.journal import Journal
 from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
+from corpus.columns import as_list
 from corpus.errors import InputError
 from corpus.generators.engines import check_engine
 from corpus.plan.estimate import estimate
@@ -28,6 +30,7 @@ from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe, load_recipe
 from corpus.records import Row, is_generated
+from corpus.scratch import ScratchSpace
 from corpus.splits.placement import place
 
 
@@ -36,22 +39,27 @@ def build(
     *,
     dry_run: bool = False,
     replace_paid: bool = False,
-    forget_releases: Collection[str] = (),
+    forget_releases: str | Collection[str] = (),
     progress: Progress = SILENT,
 ) -> Summary:
     """Bring the catalog beside `recipe` up to date with it.
 
-    Everything but the models' work is worked out afresh, so this is also how a build resumes and grows. A dry
-    run calls no model and writes nothing. A build that would pay again for rows stops first, unless
+    This is also how a build resumes and grows: it reuses the models' work, and its own on texts that it has
+    met. A dry run calls no model and writes nothing. A build that would pay again for rows stops first, unless
     `replace_paid` is set. One that misses a release stops too, unless `forget_releases` names it.
     """
+    forget_releases = as_list(forget_releases)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     with nullcontext() if dry_run else exclusive(recipe.folder):
         writers = WriterRoster(recipe)
         checks.check_sources(recipe)
         journal = Journal(recipe.folder, read_only=dry_run)
-        history = read_history(recipe, journal, progress, dry_run=dry_run, forget=forget_releases)
-        assembler, roots = _place_sources(writers, history, journal, progress)
+        cache = BuildCache(ScratchSpace(recipe.folder), None if dry_run else recipe.folder)
+        history = read_history(
+            recipe, journal, cache.scratch, progress, dry_run=dry_run, forget=forget_releases
+        )
+        assembler, roots = _place_sources(writers, history, journal, cache, progress)
+        cache.drop_unused()
 
         progress.stage("Planning")
         planner = JobPlanner(writers, history.stored_jobs, journal.jobs)
@@ -76,12 +84,12 @@ def build(
 
 
 def _place_sources(
-    writers: WriterRoster, history: History, journal: Journal, progress: Progress
+    writers: WriterRoster, history: History, journal: Journal, cache: BuildCache, progress: Progress
 ) -> tuple[SnapshotAssembler, list[Row]]:
     """Read, cluster and split. Also returns the rows that generated rows may descend from."""
     recipe = writers.recipe
-    exclusions = Exclusions(recipe)
-    sources = take_in(recipe, history.frozen, progress)
+    exclusions = Exclusions(recipe, cache.scratch)
+    sources = take_in(recipe, history.frozen, cache, progress)
     sieve = sources.sieve
     checks.check_families(sieve, writers)
     reject_struck(sieve, strikes_in(journal), sieve.live)
@@ -89,14 +97,18 @@ def _place_sources(
 
     progress.stage("Clustering and splitting")
     roots = Roots(sieve, recipe, history.originals, history.stored_jobs)
-    placement = place(sieve, history.boilerplate, roots.earlier_splits, roots.seniority, recipe)
+    text_bytes = sieve.rows["text"].nbytes
+    search_cache = cache.folder_for(text_bytes, "search of the sources")
+    placement = place(sieve, history.boilerplate, roots.earlier_splits, roots.seniority, recipe, search_cache)
     checks.check_train(sieve, writers)
     if placement.dropped_frozen:
         progress.note(
             f"{placement.dropped_frozen:,} frozen rows would now be linked to another split, and are left out. "
             "The rejections view has them, under the reason joins_frozen_splits."
         )
-    assembler = SnapshotAssembler(recipe, history, sources, exclusions, placement, journal)
+    may_have_generated = recipe.generators or recipe.rewriters or history.stored_jobs.by_key
+    recheck_cache = cache.folder_for(text_bytes, "search of all rows") if may_have_generated else None
+    assembler = SnapshotAssembler(recipe, history, sources, exclusions, placement, journal, recheck_cache)
     return assembler, roots.placed(placement.forced)
 
 

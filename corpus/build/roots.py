@@ -4,6 +4,7 @@ import numpy as np
 
 from corpus.columns import Integers, Mask, among, mask, pick, with_columns
 from corpus.gates.filtered_rows import FilteredRows
+from corpus.long_columns import gather_rows
 from corpus.plan.originals import Original, Originals, kept_split, layouts_of, trimming_of, with_hashes
 from corpus.plan.stored_jobs import StoredJobs
 from corpus.recipe import Recipe
@@ -35,7 +36,10 @@ class Roots:
         trimmings = {source.name: trimming_of(source) for source in self._recipe.sources}
         generating = {source.name for source in self._recipe.sources if source.generate}
         columns = rows.select(["source", "topic", "text_sha256", "raw_text"])
-        batches = (batch.to_pylist() for batch in pick(columns, places).to_batches(10_000))
+        batches = (
+            batch.to_pylist()
+            for batch in gather_rows(columns, places, self._sieve.scratch).to_batches(10_000)
+        )
         for place, row in zip(places.tolist(), (row for batch in batches for row in batch), strict=True):
             hashed = with_hashes(row, trimmings)
             known = self._originals.find(hashed["text_hash"], hashed["raw_hash"])

@@ -1,6 +1,7 @@
 """Opening the catalog for a moment, around whoever else has it open; and one build at a time in a folder."""
 
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,8 @@ def connect(
             if not write and not is_current(connection):
                 connection.close()
                 connection = _open(path, True, patience, progress)
+            if write:
+                _remove_spill_files(path)
             migrate(connection)
             yield connection
         finally:
@@ -85,6 +88,11 @@ def _create(path: Path) -> None:
         migrate(connection)
         connection.execute("CHECKPOINT")
     draft.rename(path)
+
+
+def _remove_spill_files(path: Path) -> None:
+    """DuckDB leaves these behind when it is killed. They are nobody's while this process may write."""
+    shutil.rmtree(path.with_name(path.name + ".tmp"), ignore_errors=True)
 
 
 def _open(path: Path, write: bool, patience: float, progress: Progress) -> Connection:

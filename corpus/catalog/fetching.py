@@ -3,34 +3,45 @@
 import json
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpus.catalog.connection import Connection
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
-from corpus.columns import conform
 from corpus.errors import InputError
+from corpus.long_columns import ROWS_AT_ONCE, gather_rows, on_disk
 from corpus.records import TEXTS
+from corpus.scratch import ScratchSpace
 
 
 def fetch(connection: Connection, query: str) -> pa.Table:
     return connection.sql(query).to_arrow_table(20_000)
 
 
-def texts(connection: Connection, where: str = "NOT retired", *, raw: bool = True) -> pa.Table:
-    """Stored rows, as TEXTS."""
+def texts(
+    connection: Connection, scratch: ScratchSpace, where: str = "NOT retired", *, raw: bool = True
+) -> pa.Table:
+    """Stored rows as TEXTS, in the order of their build, and on disk. Without `raw`, `raw_text` is null."""
     connection.execute("SET arrow_large_buffer_size = true; SET memory_limit = '2GB'")
     raw_text = "coalesce(raw_text, text)" if raw else "NULL::VARCHAR"
     query = f"SELECT * REPLACE ({raw_text} AS raw_text) FROM store.texts WHERE {where}"
-    table = fetch(connection, query)
+    schema = TEXTS.append(pa.field("build_order", pa.int64()))
+    table = on_disk(connection.sql(query).to_arrow_reader(ROWS_AT_ONCE), schema, scratch)
     connection.execute("SET arrow_large_buffer_size = false")
-    return conform(table, TEXTS)
+    order = np.asarray(pc.sort_indices(table["build_order"]), np.int64)
+    return gather_rows(table.drop_columns("build_order"), order, scratch)
 
 
-def frozen_texts(connection: Connection) -> pa.Table:
+def frozen_texts(connection: Connection, scratch: ScratchSpace) -> pa.Table:
     """Every row that a release has had, as it was last stored."""
-    frozen = f"(id, split, {FINGERPRINT}) IN (SELECT (id, split, fingerprint) FROM store.release_rows)"
-    return texts(connection, frozen)
+    # Two queries, so that no join holds the texts.
+    connection.execute(
+        f"""CREATE OR REPLACE TEMP TABLE frozen_places AS SELECT rowid FROM store.texts
+        WHERE (id, split, {FINGERPRINT}) IN (SELECT (id, split, fingerprint) FROM store.release_rows)"""
+    )
+    return texts(connection, scratch, "rowid IN (FROM frozen_places)")
 
 
 def releases(connection: Connection) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Rows that the curator has struck. The journal knows them by their text, so they stay out under any name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import duckdb
 from corpus.catalog.connection import connect, exclusive
 from corpus.catalog.fetching import restore_journal
 from corpus.catalog.journal import Journal
+from corpus.columns import as_list
 from corpus.errors import InputError
 from corpus.records import sha256
 
@@ -29,12 +30,13 @@ def strikes_in(journal: Journal) -> list[Strike]:
 
 
 def strike(
-    ids: Sequence[str] = (), folder: str | Path = ".", *, reason: str, where: str | None = None
+    ids: str | Iterable[str] = (), folder: str | Path = ".", *, reason: str, where: str | None = None
 ) -> list[str]:
     """Keep rows out of every later build, with all that descends from them, and return their ids.
 
     The rows are those with these ids, and those of the `texts` view for which the SQL condition `where` holds.
     """
+    ids = as_list(ids)
     if not reason.strip():
         raise InputError("Give the reason, which is stored with each rejected row.")
     if not ids and not where:
@@ -43,7 +45,7 @@ def strike(
         journal = Journal(Path(folder))
         restore_journal(connection, journal)
         chosen = connection.sql(
-            "SELECT id, text_sha256, raw_text FROM texts WHERE id IN ?", params=[list(ids)]
+            "SELECT id, text_sha256, raw_text FROM texts WHERE id IN ?", params=[ids]
         ).fetchall()
         if missing := sorted(set(ids) - {row[0] for row in chosen}):
             raise InputError(
@@ -62,15 +64,14 @@ def strike(
     return sorted(new)
 
 
-def unstrike(ids: Sequence[str], folder: str | Path = ".") -> None:
+def unstrike(ids: str | Iterable[str], folder: str | Path = ".") -> None:
     """Let struck rows back into the next build. `rejections` has their ids."""
+    ids = as_list(ids)
     with exclusive(Path(folder)), connect(folder) as connection:
         journal = Journal(Path(folder))
         restore_journal(connection, journal)
         query = "SELECT id, raw_text FROM rejections WHERE reason = 'struck' AND id IN ?"
-        raw_hashes = {
-            row_id: sha256(raw) for row_id, raw in connection.execute(query, [list(ids)]).fetchall()
-        }
+        raw_hashes = {row_id: sha256(raw) for row_id, raw in connection.execute(query, [ids]).fetchall()}
         entries = strikes_in(journal)
         if missing := sorted(set(ids) - raw_hashes.keys() - {entry.id for entry in entries}):
             raise InputError(f'No struck row has the id "{missing[0]}".')

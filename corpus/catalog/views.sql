@@ -1,7 +1,7 @@
 -- What analysts see. It is run again whenever the tables below it have changed.
 
 CREATE OR REPLACE VIEW texts AS
-SELECT * EXCLUDE (retired) REPLACE (coalesce(raw_text, text) AS raw_text) /* own columns */
+SELECT * EXCLUDE (retired, build_order) REPLACE (coalesce(raw_text, text) AS raw_text) /* own columns */
 FROM store.texts WHERE NOT retired;
 
 CREATE OR REPLACE VIEW requests AS

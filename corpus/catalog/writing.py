@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from corpus.caching import worth_keeping
 from corpus.catalog.connection import Connection
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
 from corpus.catalog.migrations import create_views
-from corpus.columns import among, with_columns
+from corpus.catalog.unchanged_texts import keep_unchanged
+from corpus.columns import among, mask, with_columns
 
 
 class Snapshot(NamedTuple):
@@ -26,7 +28,9 @@ class Snapshot(NamedTuple):
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
     # Compressing prose takes longer than the rest of a build, and the catalog is locked meanwhile.
-    connection.execute("SET disabled_compression_methods = 'fsst'; SET memory_limit = '2GB'; BEGIN")
+    connection.execute("SET disabled_compression_methods = 'fsst'; SET memory_limit = '2GB'")
+    # The commit then goes straight into the file, and not through the log first.
+    connection.execute("SET checkpoint_threshold = '1MB'; BEGIN")
     yield
     connection.execute("COMMIT")
 
@@ -46,7 +50,10 @@ def append(connection: Connection, name: str, table: pa.Table) -> None:
 
 
 def replace(connection: Connection, snapshot: Snapshot) -> None:
-    tables, facts = snapshot
+    """Make the catalog hold `snapshot`, and nothing of an earlier build."""
+    tables = dict(snapshot.tables)
+    facts = snapshot.facts
+    _replace_texts(connection, tables.pop("texts"))
     entries = pa.table(
         {"key": list(facts), "value": [json.dumps(fact, default=str) for fact in facts.values()]}
     )
@@ -54,6 +61,16 @@ def replace(connection: Connection, snapshot: Snapshot) -> None:
         connection.execute(f"DELETE FROM store.{name}")
         append(connection, name, table)
     create_views(connection)
+
+
+def _replace_texts(connection: Connection, texts: pa.Table) -> None:
+    texts = with_columns(texts, build_order=np.arange(len(texts)))
+    is_empty = not connection.execute("SELECT 1 FROM store.texts LIMIT 1").fetchall()
+    if is_empty or not worth_keeping(texts["text"].nbytes):
+        connection.execute("DELETE FROM store.texts")
+    else:
+        texts = with_columns(texts, kept=mask(texts["kept"]) & ~keep_unchanged(connection, texts))
+    append(connection, "texts", texts)
 
 
 def set_progress(connection: Connection, state: str, planned: int, finished: int) -> None:

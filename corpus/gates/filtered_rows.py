@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpus.columns import Integers, Mask, pick, positions, with_columns
+from corpus.columns import Integers, Mask, positions, with_columns
+from corpus.long_columns import gather_rows
 from corpus.records import REJECTIONS, rejected
+from corpus.scratch import ScratchSpace
 
 
 def descend(marked: Mask, parents: Integers) -> Mask:
@@ -26,12 +28,30 @@ def depths(parents: Integers) -> Integers:
     return found
 
 
+def oldest_ancestors(parents: Integers) -> Integers:
+    """For each row, its ancestor that has no parent, or itself."""
+    oldest = np.arange(len(parents))
+    while (climbing := parents[oldest] >= 0).any():
+        oldest[climbing] = parents[oldest[climbing]]
+    return oldest
+
+
+def with_ancestors(rows: Integers, parents: Integers) -> Integers:
+    """The numbers of these rows and of all their ancestors, in order."""
+    generations = [rows]
+    while len(generations[-1]):
+        above = parents[generations[-1]]
+        generations.append(above[above >= 0])
+    return np.unique(np.concatenate(generations))
+
+
 class FilteredRows:
     """Rows of TEXTS, which of them are still kept, and why the others are not."""
 
-    def __init__(self, rows: pa.Table, guards: int = 0) -> None:
+    def __init__(self, rows: pa.Table, scratch: ScratchSpace, guards: int = 0) -> None:
         """The first `guards` rows are earlier releases'. They may repeat today's ids, and are nobody's relatives."""
         self.rows = rows
+        self.scratch = scratch
         self.guards = guards
         self.keep = np.ones(len(rows), bool)
         self.rejections = [REJECTIONS.empty_table()]
@@ -73,5 +93,7 @@ class FilteredRows:
         values = {
             name: value if isinstance(value, str) else value.take(indices) for name, value in columns.items()
         }
-        self.rejections.append(rejected(pick(self.rows, indices), **values))
+        kept_columns = [name for name in self.rows.column_names if name in REJECTIONS.names]
+        dropped = gather_rows(self.rows.select(kept_columns), indices, self.scratch)
+        self.rejections.append(rejected(dropped, **values))
         self.keep &= ~marked

@@ -34,11 +34,13 @@ _CORRECTABLE = (
 )
 
 
-def load(release: str | Path | Release, split: str | None = None) -> "Dataset | DatasetDict":
+def load(
+    release: str | Path | Release, split: str | None = None, folder: str | Path = "."
+) -> "Dataset | DatasetDict":
     """One split as a `datasets.Dataset`, or all four as a `DatasetDict`. The files' hashes are checked."""
     from datasets import Dataset, DatasetDict
 
-    release = open_release(release)
+    release = open_release(release, folder)
     if not release.has_text:
         raise InputError(f"Release {release.name} was frozen without text. Run `corpus fill` on it first.")
     if split is None:
@@ -56,11 +58,11 @@ def diff(
     corrected is also among the `removed`, and its successor among the `added`. `moved` and `changed` are empty
     unless a promise was broken.
     """
-    latest = [] if old and new else releases_in(Path(folder))
+    latest = [] if old and new else releases_in(folder)
     if not (old and new) and len(latest) < (1 if old else 2):
         raise InputError("There are not two releases here. Name the two to compare.")
-    before = open_release(old or latest[-2], Path(folder))
-    after = open_release(new or latest[-1], Path(folder))
+    before = open_release(old or latest[-2], folder)
+    after = open_release(new or latest[-1], folder)
     tables = {name: _light(release) for name, release in (("old", before), ("new", after))}
     with counts.counting(**tables) as count:
         found = {name: count(f"diff_{name}") for name in ("added", "removed")}

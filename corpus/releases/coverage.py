@@ -1,7 +1,7 @@
 """What the stored rows give no means to check, so that neither `verify` nor a card claims it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corpus.catalog import counts
 from corpus.columns import Mask, among, mask
+from corpus.long_columns import without_long
 from corpus.records import is_generated
 from corpus.releases.evidence import Evidence
 from corpus.releases.folder import ReleaseManifest
@@ -62,10 +63,10 @@ def status(invariant: int, gaps: Sequence[Unchecked]) -> Status:
     return "partly checked" if own else "ok"
 
 
-def with_claims(manifest: ReleaseManifest, rows: pa.Table, ledger: dict[str, pa.Table]) -> ReleaseManifest:
+def with_claims(manifest: ReleaseManifest, evidence: Evidence) -> ReleaseManifest:
     """`manifest` with what its card may say: who wrote the rows, what is held out, and what went unchecked."""
-    evidence = Evidence(rows, ledger, manifest)
-    with counts.counting(texts=rows.drop_columns(["text", "raw_text"])) as count:
+    evidence = replace(evidence, facts=manifest)
+    with counts.counting(texts=without_long(evidence.rows)) as count:
         writers = count("writers")
     audit = manifest["audit"].copy()
     audit["unchecked"] = list(map(asdict, unchecked(evidence)))

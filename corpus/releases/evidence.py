@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.catalog import connect, counts, fetching
-from corpus.columns import among, conform, mask, with_columns
+from corpus.columns import among, conform, mask, take, with_columns
 from corpus.errors import InputError
 from corpus.gates.filtered_rows import FilteredRows
+from corpus.long_columns import gather_rows, without_long
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe
 from corpus.records import TEXTS, is_generated
 from corpus.releases.folder import BuildFacts, Release
 from corpus.schema import SPLITS
+from corpus.scratch import ScratchSpace
 from corpus.sources import license_terms
 from corpus.splits.holdouts import tracks
 
@@ -30,35 +33,41 @@ class Evidence:
     ledger: dict[str, pa.Table]
     #: The recipe, the boilerplate list and the rest of what a manifest holds.
     facts: BuildFacts
+    #: Where `rows` lie, and where texts that are made from them go.
+    scratch: ScratchSpace
 
     @property
     def recipe(self) -> Recipe:
         return Recipe.model_validate(self.facts["recipe"])
 
 
-def from_catalog(folder: Path, *, raw: bool = True, progress: Progress = SILENT) -> Evidence:
+def from_catalog(folder: str | Path, *, raw: bool = True, progress: Progress = SILENT) -> Evidence:
     with connect(folder, progress=progress) as connection:
         facts = cast(BuildFacts, fetching.facts(connection) | {"models": fetching.model_use(connection)})
         if not fetching.is_complete(connection):
             raise InputError("The last build has not finished. Run `corpus build` to complete it.")
-        return Evidence(fetching.texts(connection, raw=raw), fetching.ledger(connection), facts)
+        scratch = ScratchSpace(folder)
+        return Evidence(
+            fetching.texts(connection, scratch, raw=raw), fetching.ledger(connection), facts, scratch
+        )
 
 
 def from_release(release: Release, *, raw: bool = True) -> Evidence:
     """As the files have it, whether or not their hashes hold."""
     columns = [name for name in TEXTS.names if raw or name != "raw_text"]
-    parts = [conform(release.read_unchecked(split, columns), TEXTS) for split in SPLITS]
+    scratch = ScratchSpace(release.path.resolve().parent)  # nothing is ever written inside a release
+    parts = [conform(release.read_unchecked(split, columns, scratch), TEXTS) for split in SPLITS]
     ledger = {name: pq.read_table(release.path / "ledger" / f"{name}.parquet") for name in LEDGER}
-    return Evidence(pa.concat_tables(parts), ledger, release.manifest)
+    return Evidence(pa.concat_tables(parts), ledger, release.manifest, scratch)
 
 
 def select(evidence: Evidence, *, complete_groups: bool, barred_terms: Collection[str]) -> Evidence:
-    sieve = FilteredRows(evidence.rows)
+    sieve = FilteredRows(without_long(evidence.rows), evidence.scratch)
     licenses = evidence.rows["license"]
     barred = [name for name in licenses.unique().to_pylist() if license_terms(name) in barred_terms]
     sieve.reject(among(licenses, barred) | (mask(licenses.is_null()) & (None in barred)), "license")
     if complete_groups:
-        light = evidence.rows.drop_columns(["text", "raw_text"]).filter(sieve.keep)
+        light = take(sieve.rows, np.flatnonzero(sieve.keep))
         with counts.counting(texts=light, rejections=evidence.ledger["rejections"]) as count:
             incomplete = [entry["group_id"] for entry in count("incomplete")]
         sieve.reject(
@@ -68,8 +77,9 @@ def select(evidence: Evidence, *, complete_groups: bool, barred_terms: Collectio
         raise InputError("No row is left to freeze. `corpus audit` shows the rejections and the licences.")
     if sieve.keep.all():
         return evidence
-    sieve.update(track=tracks(sieve.rows, sieve.keep))
-    return replace(evidence, rows=sieve.rows.filter(sieve.keep), ledger=_ledger(evidence.ledger, sieve))
+    rows = with_columns(evidence.rows, track=tracks(sieve.rows, sieve.keep))
+    rows = gather_rows(rows, np.flatnonzero(sieve.keep), evidence.scratch)
+    return replace(evidence, rows=rows, ledger=_ledger(evidence.ledger, sieve))
 
 
 def _ledger(ledger: dict[str, pa.Table], sieve: FilteredRows) -> dict[str, pa.Table]:

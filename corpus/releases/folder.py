@@ -1,7 +1,7 @@
 """A release on disk: finding it, and reading it under its hashes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpus.columns import conform
+from corpus.columns import Column, as_list, conform
 from corpus.errors import CheckError, InputError
 from corpus.files import file_sha256
+from corpus.long_columns import ROWS_AT_ONCE, on_disk
 from corpus.own_columns import TYPES, declared
 from corpus.records import SPANS, TEXTS
 from corpus.schema import LABELS, SPLITS
+from corpus.scratch import ScratchSpace
 
 if TYPE_CHECKING:
     from corpus.audit.findings import Audit
@@ -114,16 +116,24 @@ class Release:
             )
         return self.path / file
 
-    def read(self, split: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """One split, with these columns or all of `schema`. No other split's file is opened."""
+    def read(
+        self, split: str, columns: str | Sequence[str] | None = None, scratch: ScratchSpace | None = None
+    ) -> pa.Table:
+        """One split, with these columns or all of `schema`. No other split's file is opened.
+
+        The table is in memory, or with `scratch` on that disk.
+        """
+        columns = None if columns is None else as_list(columns)
         if split not in SPLITS:
             raise InputError(f'There is no split "{split}". Use one of: {", ".join(SPLITS)}.')
         if not self.has_text and columns is not None and "text" in columns:
             raise InputError(f"Release {self.name} was frozen without text. Run `corpus fill` on it first.")
         self.checked(f"{split}.parquet")
-        return self.read_unchecked(split, columns)
+        return self.read_unchecked(split, columns, scratch)
 
-    def read_unchecked(self, split: str, columns: Sequence[str] | None = None) -> pa.Table:
+    def read_unchecked(
+        self, split: str, columns: Sequence[str] | None = None, scratch: ScratchSpace | None = None
+    ) -> pa.Table:
         """As `read`, whether or not the file's hash holds. Columns that are newer than the release are null."""
         wanted = self.schema
         if columns is not None:
@@ -132,23 +142,27 @@ class Release:
                     f'Release {self.name} has no column "{unknown[0]}". Use one of: {", ".join(wanted.names)}.'
                 )
             wanted = pa.schema(map(wanted.field, columns))
-        file = pq.ParquetFile(self.path / f"{split}.parquet")
+        file = pq.ParquetFile(self.path / f"{split}.parquet", pre_buffer=scratch is None)
         stored = [name for name in wanted.names if name in file.schema_arrow.names]
+        if scratch:
+            return on_disk(file.iter_batches(ROWS_AT_ONCE, columns=stored), wanted, scratch)
         return conform(file.read(stored), wanted)
 
-    def spans(self, ids: pa.Array | pa.ChunkedArray | None = None) -> pa.Table:
+    def spans(self, ids: str | Iterable[str] | Column | None = None) -> pa.Table:
         """The edits of the texts with these ids; of every text by default."""
         table = pq.read_table(self.checked("spans.parquet"), schema=SPANS)
         if ids is None:
             return table
+        if not isinstance(ids, pa.Array | pa.ChunkedArray):
+            ids = pa.array(as_list(ids), pa.string())
         return table.join(pa.table({"text_id": ids}), "text_id", join_type="left semi", use_threads=False)
 
 
-def open_release(release: str | Path | Release, folder: Path = Path()) -> Release:
+def open_release(release: str | Path | Release, folder: str | Path = ".") -> Release:
     """The release at a path, or of that name in the `releases/` of `folder`."""
     if isinstance(release, Release):
         return release
-    for path in (Path(release), folder / RELEASES / release):
+    for path in (Path(release), Path(folder, RELEASES, release)):
         if (path / MANIFEST).is_file():
             break
     else:
@@ -167,16 +181,16 @@ def open_release(release: str | Path | Release, folder: Path = Path()) -> Releas
     return Release(path, manifest)
 
 
-def chosen_release(release: str | Path | Release | None, folder: Path) -> Release | None:
+def chosen_release(release: str | Path | Release | None, folder: str | Path) -> Release | None:
     """The release that is named, or else `folder` if that is one. None stands for the catalog of `folder`."""
     if release is not None:
         return open_release(release, folder)
-    if (folder / MANIFEST).is_file() and (folder / f"{SPLITS[0]}.parquet").is_file():
+    if Path(folder, MANIFEST).is_file() and Path(folder, f"{SPLITS[0]}.parquet").is_file():
         return open_release(folder)
     return None
 
 
-def releases_in(folder: Path) -> list[Release]:
+def releases_in(folder: str | Path) -> list[Release]:
     """The releases in the `releases/` of `folder`, oldest first."""
-    found = (open_release(manifest.parent) for manifest in (folder / RELEASES).glob(f"[!.]*/{MANIFEST}"))
+    found = (open_release(manifest.parent) for manifest in Path(folder, RELEASES).glob(f"[!.]*/{MANIFEST}"))
     return sorted(found, key=lambda release: release.manifest["created_at"])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,8 +13,9 @@ from corpus.audit.findings import Audit
 from corpus.audit.shortcuts import probe_remark, without_wording
 from corpus.catalog import connect, fetching, writing
 from corpus.catalog.connection import exclusive
-from corpus.columns import among, mask
+from corpus.columns import among, as_list, mask
 from corpus.errors import CheckError, InputError
+from corpus.files import installed_versions
 from corpus.progress import SILENT, Progress
 from corpus.records import SPANS
 from corpus.releases import sealing
@@ -49,12 +49,13 @@ def freeze(
     *,
     accept_shortcuts: bool = False,
     complete_groups: bool = False,
-    exclude_licenses: Collection[str] = (),
+    exclude_licenses: str | Collection[str] = (),
     without_text: bool = False,
     progress: Progress = SILENT,
 ) -> Release:
     """Write `releases/<name>`, once the written files have passed `verify` and the shortcut probe."""
     folder = Path(folder)
+    exclude_licenses = as_list(exclude_licenses)
     if not _NAME.fullmatch(name):
         raise InputError(
             f'"{name}" cannot name a release. Use letters, digits, dots and dashes, as in "v1.2".'
@@ -71,7 +72,7 @@ def freeze(
         adopt_releases(folder, progress)
         with sealing.staged(folder / RELEASES / name) as draft:
             written = _write(draft, name, folder, options, progress)
-            # The check reads the files back, and would otherwise hold every text a second time.
+            # The check reads the files back, and would otherwise hold every key a second time.
             pa.default_memory_pool().release_unused()
             if violations := verify(written).violations:
                 raise CheckError(
@@ -108,7 +109,7 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
     boilerplate = Boilerplate.from_json(evidence.facts["boilerplate"])
     hidden = None
     if options["text_withheld"]:
-        withheld = withhold(public.rows)
+        withheld = withhold(public.rows, public.scratch)
         hidden = mask(withheld.rows["text"].is_null())
         sealing.write_table(draft, SEALED, withheld.sealed)
         audit["shortcuts"] = without_wording(audit["shortcuts"])
@@ -124,7 +125,7 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         "counts": {split: int(among(rows["split"], [split]).sum()) for split in SPLITS},
         **options,
         "earlier_releases": earlier,
-        "packages": _versions(),
+        "packages": installed_versions(_PACKAGES),
         **public.facts,
         "boilerplate": boilerplate.to_release(rows, evidence.recipe.similarity.shingle, hidden),
         "audit": audit,
@@ -132,7 +133,7 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         "held_out": [],
         "files": {},
     }
-    return sealing.seal(draft, with_claims(manifest, public.rows, public.ledger))
+    return sealing.seal(draft, with_claims(manifest, public))
 
 
 def _audited(evidence: Evidence, options: FreezeOptions, progress: Progress) -> Audit:
@@ -150,13 +151,3 @@ def _audited(evidence: Evidence, options: FreezeOptions, progress: Progress) -> 
     if not options["text_withheld"] and (remark := contacts_remark(audit["contacts"])):
         progress.note(remark)
     return audit
-
-
-def _versions() -> dict[str, str]:
-    found = {}
-    for package in _PACKAGES:
-        try:
-            found[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    return found

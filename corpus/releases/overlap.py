@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpus.columns import pick
+from corpus.long_columns import map_blocks
 from corpus.recipe import Recipe, Similarity, Source
 from corpus.releases.folder import MANIFEST, RELEASES, open_release
 from corpus.schema import SPLITS
+from corpus.scratch import ScratchSpace
 from corpus.sources.reading import read_references
 from corpus.splits.similarity import find_matches
 from corpus.splits.similarity.shared_passages import matching_passages
@@ -64,7 +66,7 @@ def overlap(a: str | Path | Side, b: str | Path | Side, settings: Similarity | N
     """What two releases, data files, globs or folders have in common."""
     settings = settings or Similarity()
     ours, theirs = (side if isinstance(side, Side) else read_side(side) for side in (a, b))
-    pairs = find_matches(ours.rows["text"], theirs.rows["text"], settings)
+    pairs = find_matches(ours.rows["text"], theirs.rows["text"], settings, scratch=ScratchSpace("."))
     return Overlap(
         ours, theirs, pairs.sort_by([("containment", "descending"), ("jaccard", "descending")]), settings
     )
@@ -79,15 +81,16 @@ def is_release(path: str | Path) -> bool:
 
 def read_side(path: str | Path, text_column: str | None = None, encoding: str = "utf-8") -> Side:
     """The texts of a release, by path or by name, or of whatever a source's `path` may name."""
+    scratch = ScratchSpace(".")
     if is_release(path):
         release = open_release(path)
-        rows = pa.concat_tables(release.read(split, ["id", "split", "text"]) for split in SPLITS)
-        return Side(str(path), rows.set_column(2, "text", canonical_array(rows["text"])))
+        rows = pa.concat_tables(release.read(split, ["id", "split", "text"], scratch) for split in SPLITS)
+        return Side(str(path), rows.set_column(2, "text", map_blocks(canonical_array, rows["text"], scratch)))
     columns = {"text": text_column} if text_column else {}
     source = Source(name=str(path) or ".", path=str(path), columns=columns, encoding=encoding)
-    found = read_references(source, Recipe(sources=(source,)))
+    found = read_references(source, Recipe(sources=(source,)), scratch)
     ids = found.rows["source_id"]
-    texts = canonical_array(found.rows["text"])
+    texts = map_blocks(canonical_array, found.rows["text"], scratch)
     return Side(
         str(path), pa.table({"id": ids, "split": found.rows["split"], "text": texts}), len(found.rejections)
     )

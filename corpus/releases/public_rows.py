@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from corpus.catalog import counts
 from corpus.columns import Mask, among, mask, with_columns
+from corpus.long_columns import without_long
 from corpus.recipe import Recipe, Source
 from corpus.releases.evidence import Evidence
 from corpus.releases.private_names import PrivateNames, is_local_path, last_part, replace_values
 from corpus.releases.public_facts import public_facts
+from corpus.scratch import ScratchSpace
 from corpus.sources import trimmer
 from corpus.thai import canonical_array, count_words
 
@@ -28,7 +30,7 @@ _LABEL_CHARACTERS = 32
 def publish(evidence: Evidence, names: PrivateNames) -> Evidence:
     """`evidence` as it may be published. Whatever was linked still is."""
     recipe = evidence.recipe
-    rows = _anonymous(without_removed(evidence.rows, recipe), recipe, names)
+    rows = _anonymous(without_removed(evidence.rows, recipe, evidence.scratch), recipe, names)
     rejections = _anonymous(evidence.ledger["rejections"], recipe, names)
     ledger = evidence.ledger | {
         "inputs": _anonymous(evidence.ledger["inputs"], recipe, names),
@@ -40,7 +42,7 @@ def publish(evidence: Evidence, names: PrivateNames) -> Evidence:
         "links": _links(evidence.ledger["links"], evidence.rows, rows, recipe, names),
         "frozen": _frozen(evidence.ledger["frozen"], evidence.rows, rows),
     }
-    return Evidence(rows, ledger, public_facts(evidence.facts, names))
+    return Evidence(rows, ledger, public_facts(evidence.facts, names), evidence.scratch)
 
 
 def is_wording(value: Any) -> bool:
@@ -61,16 +63,16 @@ def change_own_values(
     return with_columns(rows, own_columns=replace_values(rows["own_columns"], changed, where))
 
 
-def without_removed(rows: pa.Table, recipe: Recipe) -> pa.Table:
+def without_removed(rows: pa.Table, recipe: Recipe, scratch: ScratchSpace) -> pa.Table:
     """`rows` without what `strip` and `mask_contacts` took from `text`, and without paths in own columns."""
     rows = change_own_values(rows, lambda _, value: None if is_local_path(str(value)) else value)
     for source in recipe.sources:
         if source.strip or source.mask_contacts:
-            rows = _trimmed(rows, source)
+            rows = _trimmed(rows, source, scratch)
     return rows
 
 
-def _trimmed(rows: pa.Table, source: Source) -> pa.Table:
+def _trimmed(rows: pa.Table, source: Source, scratch: ScratchSpace) -> pa.Table:
     trim = trimmer(source)
     own = among(rows["source"], [source.name])
     raw_texts = []
@@ -79,6 +81,9 @@ def _trimmed(rows: pa.Table, source: Source) -> pa.Table:
         rows.select(["text", "raw_text", "topic"]).append_column("own", pa.array(own)).to_batches(5000)
     ):
         part = batch.filter(batch["own"])
+        if not len(part):
+            raw_texts.append(batch["raw_text"])
+            continue
         arrived = part["raw_text"].to_pylist()
         left = list(map(trim, arrived))
         for topic, before, after in zip(part["topic"].to_pylist(), arrived, left, strict=True):
@@ -88,7 +93,8 @@ def _trimmed(rows: pa.Table, source: Source) -> pa.Table:
         candidates = pa.array(left, pa.large_string())
         agrees = mask(pc.equal(canonical_array(pa.chunked_array([candidates]), source.markup), part["text"]))
         safe = pc.if_else(pa.array(agrees), candidates, part["text"])
-        raw_texts.append(pc.replace_with_mask(batch["raw_text"], batch["own"], safe))
+        public = pc.replace_with_mask(batch["raw_text"], batch["own"], safe)
+        raw_texts.append(batch["raw_text"] if public.equals(batch["raw_text"]) else scratch.put(public))
     topics = replace_values(
         rows["topic"], lambda topic: None if topic in stripped_topics else trim(topic).strip() or None, own
     )
@@ -169,7 +175,7 @@ def _frozen(frozen: pa.Table, before: pa.Table, after: pa.Table) -> pa.Table:
     renamed = np.any(differs, axis=0)
     if not len(frozen) or not renamed.any():
         return frozen
-    old, new = (rows.drop_columns(["text", "raw_text"]).filter(renamed) for rows in (before, after))
+    old, new = (without_long(rows).filter(renamed) for rows in (before, after))
     with counts.counting(old=old, new=new) as count:
         published = {entry["before"]: entry["after"] for entry in count("fingerprints")}
     fingerprints = replace_values(frozen["fingerprint"], lambda value: published.get(value, value))

@@ -14,6 +14,7 @@ from corpus.catalog.journal import Journal
 from corpus.catalog.strikes import strikes_in
 from corpus.columns import among, positions, with_columns
 from corpus.errors import InputError
+from corpus.long_columns import LONG_COLUMNS, filled_from, gather_rows
 from corpus.progress import Progress
 from corpus.recipe import load_recipe
 from corpus.recipe.loading import RECIPE_FILE
@@ -21,6 +22,7 @@ from corpus.records import digest
 from corpus.releases.evidence import Evidence, from_release
 from corpus.releases.folder import Release, releases_in
 from corpus.schema import SPLITS
+from corpus.scratch import ScratchSpace
 from corpus.sources import current_origin_digest
 from corpus.splits.similarity import Boilerplate
 from corpus.thai import TEXT_RULES
@@ -99,7 +101,8 @@ def _adopt(release: Release, sha256: str, folder: Path, progress: Progress) -> N
         frozen = fetching.fetch(connection, "SELECT DISTINCT id, split FROM store.release_rows")
         rows = evidence.rows
         _refuse_other_history(release, rows, frozen)
-        new = _with_text(rows.filter(~among(rows["id"], frozen["id"])), release, connection)
+        new = gather_rows(rows, np.flatnonzero(~among(rows["id"], frozen["id"])), evidence.scratch)
+        new = _with_text(new, release, connection, evidence.scratch)
         writing.adopt_rows(connection, new, evidence.ledger["requests"])
         boilerplate = Boilerplate.from_json(
             release.manifest["boilerplate"], new if not release.has_text else rows
@@ -118,14 +121,15 @@ def _refuse_other_history(release: Release, rows: pa.Table, frozen: pa.Table) ->
         )
 
 
-def _with_text(rows: pa.Table, release: Release, connection: Connection) -> pa.Table:
+def _with_text(rows: pa.Table, release: Release, connection: Connection, scratch: ScratchSpace) -> pa.Table:
     """A release without text takes it from the catalog's rows."""
     if not rows["text"].null_count:
         return rows
-    stored = fetching.texts(connection, "true")
+    stored = fetching.texts(connection, scratch, "true")
     places = positions(rows["text_sha256"], stored["text_sha256"])
-    found = stored.take(pa.array(places, mask=places < 0))
-    rows = with_columns(rows, **{name: pc.coalesce(rows[name], found[name]) for name in ("text", "raw_text")})
+    rows = with_columns(
+        rows, **{name: filled_from(rows[name], stored[name], places, scratch) for name in LONG_COLUMNS}
+    )
     if rows["text"].null_count:
         raise InputError(
             f"{release.path} has no text, and the catalog does not have its rows. "

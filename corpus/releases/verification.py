@@ -13,6 +13,7 @@ from corpus.catalog.invariants import failed_checks
 from corpus.columns import among, mask, positions
 from corpus.gates.filtered_rows import descend
 from corpus.labels import class_labels, label_columns
+from corpus.long_columns import gather_rows
 from corpus.releases.coverage import INVARIANTS, Status, Unchecked, status, unchecked, withheld_texts
 from corpus.releases.evidence import Evidence, from_catalog, from_release
 from corpus.releases.folder import Release, chosen_release
@@ -85,7 +86,9 @@ def verify(release: str | Path | Release | None = None, folder: str | Path = "."
 def check(evidence: Evidence, found: list[Violation]) -> Verification:
     rows = evidence.rows
     withheld = withheld_texts(evidence)
-    bodies = rows.filter(rows["text"].is_valid()) if withheld else rows
+    bodies = rows.select(["id", "text", "text_sha256"])
+    if withheld:
+        bodies = gather_rows(bodies, np.flatnonzero(mask(rows["text"].is_valid())), evidence.scratch)
     found = [*found, *_leaks(evidence), *_exposed(evidence), *_uncounted(evidence)]
     found += [Violation(*failure) for failure in failed_checks(rows, bodies, evidence.ledger)]
     found.sort(key=lambda violation: violation.invariant)
@@ -97,7 +100,8 @@ def _leaks(evidence: Evidence) -> Iterator[Violation]:
     known = Boilerplate.from_json(evidence.facts["boilerplate"], rows)
     # The builds of format 1 kept an author together only within one source.
     author_scope = "source_family" if "build_format" in evidence.facts else "source"
-    for kind, edges in leaks(rows, evidence.ledger["links"], evidence.recipe.similarity, known, author_scope):
+    settings = evidence.recipe.similarity
+    for kind, edges in leaks(rows, evidence.ledger["links"], settings, known, evidence.scratch, author_scope):
         if edges.size:
             ids = dict.fromkeys(rows["id"].take(edges.T.ravel()).to_pylist())
             yield Violation(1, f"one {kind} is in two splits", list(map(str, ids)))

@@ -8,14 +8,15 @@ whoever has the parent's text can open it, and no one else. An echoing draft is 
 import hashlib
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corpus.caching import BuildCache
 from corpus.columns import Integers, Mask, among, mask, positions, with_columns
 from corpus.errors import CheckError, InputError
 from corpus.gates.admission import admit
@@ -23,15 +24,17 @@ from corpus.gates.faults import lower_words, runs
 from corpus.gates.filtered_rows import depths, descend
 from corpus.generators.cuts import without_ending
 from corpus.labels import total_edit_ratios
+from corpus.long_columns import LONG_COLUMNS, filled_from, gather, gather_rows, joined, map_blocks, patched
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row, is_generated, sha256
+from corpus.records import Row, checksums, is_generated
 from corpus.releases import sealing
 from corpus.releases.coverage import with_claims
-from corpus.releases.evidence import LEDGER, from_release
+from corpus.releases.evidence import LEDGER, Evidence, from_release
 from corpus.releases.folder import FORMAT_VERSION, Release, open_release
 from corpus.releases.public_rows import change_own_values, is_wording, without_removed
 from corpus.releases.verification import verify
 from corpus.schema import HUMAN
+from corpus.scratch import ScratchSpace
 from corpus.sources import read_source
 
 SEALED = "ledger/sealed.parquet"
@@ -47,7 +50,7 @@ class Withheld(NamedTuple):
     sealed: pa.Table
 
 
-def withhold(rows: pa.Table) -> Withheld:
+def withhold(rows: pa.Table, scratch: ScratchSpace) -> Withheld:
     """`rows` without any wording of a source."""
     generated = is_generated(rows)
     parents = positions(rows["parent_id"], rows["id"])
@@ -66,12 +69,12 @@ def withhold(rows: pa.Table) -> Withheld:
     hidden = from_sources | descend(echoing, parents)
     keys = np.where((parents >= 0) & hidden[parents], parents, originals)
 
-    texts = rows["text"]
-    raw_texts = pc.if_else(pa.array(raw_echoing), texts, rows["raw_text"])
+    shown = np.where(hidden, -1, np.arange(len(rows)))
+    raw_shown = np.where(raw_echoing & ~hidden, len(rows) + shown, shown)
     bare = with_columns(
         _without_worded_columns(rows),
-        text=pc.if_else(pa.array(hidden), None, texts),
-        raw_text=pc.if_else(pa.array(hidden), None, raw_texts),
+        text=gather(rows["text"], shown, scratch),
+        raw_text=gather(joined([rows["raw_text"], rows["text"]]), raw_shown, scratch),
         topic=None,  # it is often the source's title or first line
     )
     return Withheld(bare, _sealed(rows, np.flatnonzero(hidden & generated), keys))
@@ -132,7 +135,7 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
         release.checked(file)
     with sealing.staged(Path(out)) as draft:
         evidence = from_release(release)
-        rows = _filled(evidence.rows, _source_texts(recipe, evidence.rows), release)
+        rows = _filled(evidence, _source_texts(recipe, evidence), release)
         (draft / "ledger").mkdir()
         for file in ("spans.parquet", *(f"ledger/{name}.parquet" for name in LEDGER)):
             shutil.copyfile(release.path / file, draft / file)
@@ -141,27 +144,37 @@ def fill(release: str | Path | Release, out: str | Path, recipe: Recipe | str | 
         manifest.update(
             {"format_version": FORMAT_VERSION, "text_withheld": False, "filled_from": release.sha256}
         )
-        written = sealing.seal(draft, with_claims(manifest, rows, evidence.ledger))
+        written = sealing.seal(draft, with_claims(manifest, replace(evidence, rows=rows)))
         if violations := verify(written).violations:
             raise CheckError("\n".join(["Nothing was written: the filled rows fail.", *map(str, violations)]))
     return open_release(out)
 
 
-def _source_texts(recipe: Recipe, wanted: pa.Table) -> pa.Table:
+def _source_texts(recipe: Recipe, evidence: Evidence) -> pa.Table:
+    wanted = evidence.rows
+    scratch = evidence.scratch
     parts = []
     for source in recipe.sources:
-        rows = admit(read_source(source, recipe).rows, source, recipe).rows
-        parts.append(without_removed(rows, recipe).select(["text_sha256", "text", "raw_text", "own_columns"]))
+        rows = admit(read_source(source, recipe, scratch).rows, source, recipe, BuildCache(scratch)).rows
+        parts.append(
+            without_removed(rows, recipe, scratch).select(["text_sha256", *LONG_COLUMNS, "own_columns"])
+        )
     whole = pa.concat_tables(parts)
     if not among(wanted["cut"], ["end", "both"]).any():
         return whole
     # The partner of a draft that was cut has lost its ending too.
-    others = whole.filter(~among(whole["text_sha256"], wanted["text_sha256"]))
-    texts = list(map(without_ending, others["text"].to_pylist()))
-    return pa.concat_tables([whole, with_columns(others, text=texts, text_sha256=list(map(sha256, texts)))])
+    others = gather_rows(whole, np.flatnonzero(~among(whole["text_sha256"], wanted["text_sha256"])), scratch)
+    texts = map_blocks(_without_endings, others["text"], scratch)
+    return pa.concat_tables([whole, with_columns(others, text=texts, text_sha256=checksums(texts))])
 
 
-def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
+def _without_endings(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([list(map(without_ending, texts.to_pylist()))], texts.type)
+
+
+def _filled(evidence: Evidence, sources: pa.Table, release: Release) -> pa.Table:
+    rows = evidence.rows
+    scratch = evidence.scratch
     places = positions(rows["text_sha256"], sources["text_sha256"])
     missing = mask(rows["text"].is_null()) & ~is_generated(rows) & (places < 0)
     if missing.any():
@@ -172,22 +185,33 @@ def _filled(rows: pa.Table, sources: pa.Table, release: Release) -> pa.Table:
             "Use the files and the source settings that its manifest records, and ask its maker for any that "
             "it withholds."
         )
-    found = sources.take(pa.array(places, mask=places < 0))
-    texts, raws = (pc.coalesce(rows[name], found[name]).to_pylist() for name in ("text", "raw_text"))
-    edits = pq.read_table(release.checked(SEALED)).to_pydict()
-    sealed = dict(zip(edits["id"], edits["sealed"], strict=True))
-    key_ids = dict(zip(edits["id"], edits.get("key_id", ()), strict=False))
-    ids = rows["id"].to_pylist()
-    numbers = {name: index for index, name in enumerate(ids)}
+    found = {name: filled_from(rows[name], sources[name], places, scratch) for name in LONG_COLUMNS}
+    opened = _unsealed(with_columns(rows, **found), release)
+    numbers = np.array(list(opened), np.int64)
+    texts = pa.chunked_array([list(opened.values())], rows["text"].type)
+    return with_columns(
+        rows,
+        **{name: patched(column, numbers, texts, scratch) for name, column in found.items()},
+        total_edit_ratio=pa.array(total_edit_ratios(rows), from_pandas=True),
+        own_columns=_with_own_values(rows, gather(sources["own_columns"], places, scratch)),
+    )
+
+
+def _unsealed(rows: pa.Table, release: Release) -> dict[int, str]:
+    """By row number, the texts that `rows` still lacks."""
+    edits = pq.read_table(release.checked(SEALED))
+    entries = positions(rows["id"], edits["id"])
     parents = positions(rows["parent_id"], rows["id"])
-    for index in np.argsort(depths(parents)):
-        if texts[index] is None:
-            name = ids[index]
-            key = numbers[key_ids[name]] if key_ids else parents[index]  # format 1 seals under parents only
-            texts[index] = raws[index] = _toggle(sealed[name], name, texts[key]).decode()
-    totals = pa.array(total_edit_ratios(rows), from_pandas=True)
-    own_columns = _with_own_values(rows, found["own_columns"])
-    return with_columns(rows, text=texts, raw_text=raws, total_edit_ratio=totals, own_columns=own_columns)
+    # Format 1 seals under parents only.
+    keys = positions(edits["key_id"], rows["id"]) if "key_id" in edits.column_names else None
+    lacking = np.flatnonzero(mask(rows["text"].is_null()))
+    opened: dict[int, str] = {}
+    for number in lacking[np.argsort(depths(parents)[lacking], kind="stable")].tolist():
+        key = int(parents[number] if keys is None else keys[entries[number]])
+        key_text = opened[key] if key in opened else rows["text"][key].as_py()
+        sealed = edits["sealed"][entries[number]].as_py()
+        opened[number] = _toggle(sealed, rows["id"][number].as_py(), key_text).decode()
+    return opened
 
 
 def _with_own_values(rows: pa.Table, in_sources: pa.ChunkedArray) -> list[str | None]:

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.columns import Integers, Mask, pick, positions
+from corpus.columns import Integers, Mask, positions
 from corpus.gates.filtered_rows import FilteredRows
-from corpus.records import is_generated
+from corpus.long_columns import gather
+from corpus.records import checksums, is_generated
 from corpus.splits.assignment import split_numbers
 from corpus.splits.clusters import Edges, own_links
 
@@ -35,14 +36,16 @@ class Guards:
 
     def searched(self) -> Mask:
         """The kept rows, less the guards whose very text a kept row brings to the search."""
-        checksums = self._sieve.rows["text_sha256"]
-        brought = checksums.filter(self._sieve.live)
         searched = self._sieve.keep.copy()
-        searched[: len(self._rows)] = positions(self._rows["text_sha256"], brought) < 0
+        if len(self._rows):
+            brought = self._sieve.rows["text_sha256"].filter(self._sieve.live)
+            searched[: len(self._rows)] = positions(self._rows["text_sha256"], brought) < 0
         return searched
 
     def same_source_rows(self) -> Mask:
         """Today's rows that were frozen under the source, id and class that they have now."""
+        if not len(self._rows):
+            return np.zeros(len(self.mask), bool)
         known = positions(_places(self._sieve.rows), _places(self._rows)) >= 0
         return known & (self.twins >= 0)
 
@@ -75,10 +78,12 @@ class Guards:
         if len(unmatched):
             # A new strip pattern or new text rules have changed the text, and not what arrived.
             rest = np.flatnonzero(~self.mask & (twins < 0) & ~is_generated(rows))
-            raw = rows.select(["raw_text"])
-            found = positions(pick(raw, rest)["raw_text"], pick(raw, unmatched)["raw_text"])
+            found = positions(self._raw_checksums(rest), self._raw_checksums(unmatched))
             twins[rest] = np.where(found >= 0, unmatched[found], -1)
         return twins
+
+    def _raw_checksums(self, rows: Integers) -> pa.ChunkedArray:
+        return checksums(gather(self._sieve.rows["raw_text"], rows, self._sieve.scratch))
 
 
 def _places(

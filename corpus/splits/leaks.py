@@ -1,6 +1,7 @@
 """The one leak check, and its use on generated rows."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from corpus.columns import Integers, Mask, positions
 from corpus.gates.filtered_rows import FilteredRows
 from corpus.recipe import Similarity
+from corpus.scratch import ScratchSpace
 from corpus.splits import clusters
 from corpus.splits.assignment import TEST, split_numbers
 from corpus.splits.clusters import Edges
@@ -26,6 +28,7 @@ def leaks(
     links: pa.Table,
     settings: Similarity,
     known: Boilerplate,
+    scratch: ScratchSpace,
     author_scope: str = "source_family",
 ) -> Iterator[tuple[str, Edges]]:
     """Each kind of link, with the pairs of rows that it ties across splits.
@@ -38,14 +41,22 @@ def leaks(
     for kind, column in (("cluster", "cluster_id"), ("copy", "text_sha256")):
         first = positions(rows[column], rows[column])
         yield kind, crossing(np.stack([np.arange(len(rows)), first])[:, first >= 0], splits)
-    pairs = find_pairs(rows["text"], settings, known, groups=splits).pairs
+    pairs = find_pairs(rows["text"], settings, known, groups=splits, scratch=scratch).pairs
     yield "near duplicate or excerpt", crossing(clusters.pair_edges(pairs), splits)
 
 
 def search(
-    sieve: FilteredRows, guards: Guards, splits: Integers, settings: Similarity, known: Boilerplate
+    sieve: FilteredRows,
+    guards: Guards,
+    splits: Integers,
+    settings: Similarity,
+    known: Boilerplate,
+    cache: Path | None,
 ) -> Matches:
-    """The linked pairs among a build's rows and guards. `splits` is -1 for a row that can still move."""
+    """The linked pairs among a build's rows and guards. `splits` is -1 for a row that can still move.
+
+    `cache` is the folder in which this search keeps its work for the same search of the next build.
+    """
     return find_pairs(
         sieve.rows["text"],
         settings,
@@ -55,10 +66,14 @@ def search(
         groups=clusters.numbers(sieve.rows["group_id"]),
         frozen=guards.mask | (guards.twins >= 0),
         splits=splits,
+        scratch=sieve.scratch,
+        cache=cache,
     )
 
 
-def recheck(sieve: FilteredRows, unchecked: Mask, settings: Similarity, known: Boilerplate) -> Matches:
+def recheck(
+    sieve: FilteredRows, unchecked: Mask, settings: Similarity, known: Boilerplate, cache: Path | None
+) -> Matches:
     """Reject the `unchecked` rows that copy any row or match another split, and return the pairs that remain.
 
     No group moves. Clusters that these rows link within one split become one.
@@ -80,7 +95,7 @@ def recheck(sieve: FilteredRows, unchecked: Mask, settings: Similarity, known: B
     moved = unchecked & (guards.twins >= 0) & ~was_frozen
     sieve.reject(moved, "leak", duplicate_of=ids.take(np.maximum(guards.twins, 0)))
     while True:
-        matches = search(sieve, guards, splits, settings, known)
+        matches = search(sieve, guards, splits, settings, known, cache)
         known = matches.boilerplate
         edges = crossing(clusters.pair_edges(matches.pairs), splits)
         strong, weak = np.take_along_axis(edges, weakness[edges].argsort(axis=0), axis=0)

@@ -1,6 +1,7 @@
 """From admitted source rows to rows with a cluster and a split."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +35,17 @@ class Placement:
 
 
 def place(
-    sieve: FilteredRows, known: Boilerplate, earlier: Integers, seniority: Integers, recipe: Recipe
+    sieve: FilteredRows,
+    known: Boilerplate,
+    earlier: Integers,
+    seniority: Integers,
+    recipe: Recipe,
+    cache: Path | None,
 ) -> Placement:
     """Merge copies, cluster and split.
 
     `earlier` holds the split that each row should stay in if it can, or -1. Of several copies, the one
-    of least `seniority` survives.
+    of least `seniority` survives. `cache` is the folder in which the search keeps its work.
     """
     hold_out = recipe.splits.hold_out
     guards = Guards(sieve)
@@ -50,7 +56,7 @@ def place(
 
     links = _requested_links(sieve, recipe)
     frozen_before = sieve.live & (guards.twins >= 0)
-    matches, labels, active = _cluster(sieve, guards, survivors, links, bound, known, recipe)
+    matches, labels, active = _cluster(sieve, guards, survivors, links, bound, known, recipe, cache)
     dropped_frozen = int((frozen_before & ~sieve.keep).sum())
 
     rows = sieve.rows
@@ -80,6 +86,7 @@ def _cluster(
     bound: Integers,
     known: Boilerplate,
     recipe: Recipe,
+    cache: Path | None,
 ) -> tuple[Matches, Integers, Mask]:
     """The pairs, each row's component, and the rows whose links count: the kept ones and their copies."""
     merged = survivors >= 0
@@ -92,7 +99,7 @@ def _cluster(
         active = sieve.keep | merged
         # A crowd of near-copies keeps only enough pairs to span it, and those may have gone with the rejects.
         matches = search(
-            sieve, guards, np.where(bound >= 0, bound, guards.twin_splits), recipe.similarity, known
+            sieve, guards, np.where(bound >= 0, bound, guards.twin_splits), recipe.similarity, known, cache
         )
         known = matches.boilerplate
         copies = np.stack([np.flatnonzero(merged), survivors[merged]])

@@ -55,7 +55,7 @@ def test_report_names_the_pair_and_the_shares(cli):
 
 def test_no_overlap_exits_0(cli):
     code, out, _ = cli("overlap", "train.jsonl", "test.jsonl", "--containment", "0.95")
-    assert (code, out.splitlines()[-1]) == (0, "No overlap.")
+    assert (code, out.splitlines()[0]) == (0, "No overlap.")
 
 
 def test_other_columns_and_odd_labels_do_not_refuse_a_file(cli):

@@ -1,0 +1,214 @@
+"""A rerun that reuses the last build's work, with text on disk, gives what a fresh build in memory gives."""
+
+import resource
+import shutil
+import signal
+from contextlib import contextmanager
+from random import Random
+
+import pytest
+from project import Project
+from standin import prose, reword
+
+from corpus import caching, long_columns, scratch
+from corpus.catalog import connect, fetching
+from corpus.errors import StorageError
+from corpus.gates import final_texts, long_documents
+from corpus.scratch import ScratchSpace
+
+TABLES = ("rejections", "near_duplicates", "links", "inputs", "facts")
+
+
+@contextmanager
+def as_if_large():
+    """Small texts take the ways that large corpora take: scratch files, many blocks, and the cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scratch, "MEMORY_BYTES", 0)
+        patch.setattr(caching, "WORTH_KEEPING_BYTES", 0)
+        patch.setattr(long_columns, "BLOCK_BYTES", 5000)
+        patch.setattr(long_columns, "SHARED_BYTES", 1500)
+        yield
+
+
+@pytest.fixture
+def large():
+    with as_if_large():
+        yield
+
+
+def contents(project):
+    """All that a build stores, with the texts in the order that a release gets them in."""
+    with connect(project.folder) as connection:
+        texts = fetching.texts(connection, ScratchSpace(project.folder), "true").to_pylist()
+        return texts, [connection.sql(f"FROM store.{name}").fetchall() for name in TABLES]
+
+
+def cache_files(project):
+    return sorted(file for file in (project.folder / caching.CACHE_FOLDER).glob("*/**/*") if file.is_file())
+
+
+def new_rows(random, earlier):
+    """A group: a human text that may be marked up, long, short or taken from another, and maybe machines' texts."""
+    name = f"{random.random():.9f}"
+    other = random.choice(earlier)["text"] if earlier else prose("first")
+    text = random.choice(
+        [
+            prose(name),
+            prose(name),
+            f"# Posted by Ann\n\n**{prose(name)}** Write to ann@example.org.",
+            prose(name, 330),
+            "Too short.",
+            other,
+            other[: len(other) // 2],
+            reword(other, name, 0.05),
+        ]
+    )
+    rows = [{"id": name, "group": name, "provenance": "human", "text": text}]
+    if random.random() < 0.3:
+        reply = random.choice(
+            [f"Sure! Here is the text:\n\n{prose(name + 'ai')}", "I cannot help with that."]
+        )
+        draft = {"id": f"{name}d", "group": name, "provenance": "raw_ai", "generator": "gpt-4", "text": reply}
+        attack = {
+            "id": f"{name}p",
+            "parent": draft["id"],
+            "provenance": "rewritten_ai",
+            "method": "whitespace",
+        }
+        rows += [draft, draft | attack | {"text": reply.replace(" a", "  a")}]
+    return rows
+
+
+def change(random, sources, settings):
+    """One of the things that a curator does between two builds."""
+    name = random.choice(sorted(sources))
+    rows = sources[name]
+    row = random.choice(rows)
+    kind = random.randrange(7)
+    if kind == 0:
+        rows.remove(row)
+    elif kind == 1:
+        row["text"] = reword(row["text"], random.random(), 0.3)
+    elif kind == 2:
+        row["author"] = random.choice("ab")
+    elif kind == 3:
+        random.shuffle(rows)
+    elif kind == 4:
+        options = [
+            {"strip": ["Posted by \\w+"]},
+            {"mask_contacts": True},
+            {"markup": "none"},
+            {"max_words": 100},
+        ]
+        settings[name] = random.choice(options)
+    else:
+        place = random.choice([len(rows), random.randrange(len(rows))])
+        rows[place:place] = new_rows(random, [row for rows in sources.values() for row in rows])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_rerun_equals_a_fresh_build(tmp_path, seed):
+    random = Random(seed)
+    sources = {"a": [], "b": []}
+    for _ in range(20):
+        for rows in sources.values():
+            rows += new_rows(random, sources["a"])
+    settings = {name: {} for name in sources}
+    rerun = Project(tmp_path / "rerun")
+    for turn in range(4):
+        fresh = Project(tmp_path / f"fresh{turn}")
+        for project in (rerun, fresh):
+            for name, rows in sources.items():
+                project.source(name, rows, **{"max_words": 150} | settings[name])
+        with as_if_large():
+            summary = rerun.build()
+        assert fresh.build() == summary
+        assert contents(rerun) == contents(fresh)
+        for _ in range(5):
+            change(random, sources, settings)
+
+
+def test_a_rerun_works_only_on_new_rows_and_leaves_the_others_in_place(project, large, monkeypatch):
+    rows = [{"id": number, "text": prose(number, 330 if number < 3 else 80)} for number in range(30)]
+    project.source("a", rows, max_words=150).build()
+    places = project.sql("SELECT id, rowid FROM store.texts")
+    treated = []
+    canonical_array = final_texts.canonical_array
+
+    def watched(texts, markup):
+        treated.extend(texts.to_pylist())
+        return canonical_array(texts, markup)
+
+    monkeypatch.setattr(final_texts, "canonical_array", watched)
+    monkeypatch.delattr(long_documents, "cut_document")
+    project.source("a", [{"id": "new", "text": prose("new")}, *rows], max_words=150).build()
+    assert treated == [prose("new")]
+    assert set(places) < set(project.sql("SELECT id, rowid FROM store.texts"))
+
+
+def test_a_damaged_cache_or_an_altered_catalog_costs_only_time(project, large):
+    project.source("a", [{"id": number, "text": f"**{prose(number)}**"} for number in range(40)]).build()
+    expected = contents(project)
+    files = cache_files(project)
+    for file in files[::2]:
+        data = bytearray(file.read_bytes())
+        data[len(data) // 2] ^= 1
+        file.write_bytes(data)
+    for file in files[1::4]:
+        file.write_bytes(b"")
+    with connect(project.folder, write=True) as connection:
+        connection.execute(
+            """UPDATE store.texts SET text = upper(text) WHERE source_id = '1';
+            UPDATE store.texts SET raw_text = NULL WHERE source_id = '2';
+            UPDATE store.texts SET url = 'somewhere' WHERE source_id = '3';
+            UPDATE store.texts SET split = NULL, words = 1 WHERE source_id = '4';
+            INSERT INTO store.texts FROM store.texts WHERE source_id = '5';
+            DELETE FROM store.texts WHERE source_id = '6'"""
+        )
+    project.build()
+    assert contents(project) == expected
+
+    shutil.rmtree(project.folder / caching.CACHE_FOLDER)
+    (project.folder / caching.CACHE_FOLDER).write_text("not a folder")
+    project.build()
+    assert contents(project) == expected
+
+
+def test_the_cache_keeps_no_text_that_has_left_the_sources(project, large):
+    def cached(word):
+        return any(word.encode() in file.read_bytes() for file in cache_files(project))
+
+    rows = [{"id": word, "text": f"**{word}** {prose(word)}"} for word in ("Stays", "Withdrawn", "Stripped")]
+    project.source("b", [{"text": f"**Dropped** {prose('b')}"}]).source("a", rows).build()
+    assert all(map(cached, ["Stays", "Withdrawn", "Stripped", "Dropped"]))
+    project.recipe["sources"].clear()
+    project.source("a", rows[::2], strip=["Stripped"]).build()
+    assert cached("Stays")
+    assert not any(map(cached, ["Withdrawn", "Stripped", "Dropped"]))
+
+
+def test_other_code_does_not_use_the_cache(project, large, monkeypatch):
+    project.source("a", 5).build()
+    before = cache_files(project)
+    monkeypatch.setattr(caching, "program_digest", lambda: "another")
+    project.build()
+    assert cache_files(project)
+    assert not any(file.exists() for file in before)
+
+
+def test_a_dry_run_leaves_nothing_and_a_full_disk_is_a_clear_error(project, large):
+    project.source("a", 20).save()
+    before = set(project.folder.rglob("*"))
+    project.build(dry_run=True)
+    assert set(project.folder.rglob("*")) == before
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(StorageError, match=r"Cannot write working files in .* Free some"):
+            project.build()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert sum(entry["texts"] for entry in project.build().texts) == 20
