@@ -23,6 +23,7 @@ _SLOT_BITS = 20
 _ROOT = 1 << _SLOT_BITS
 _WORD_COST = 2
 _UNKNOWN_COST = 3
+_LONGEST_TAIL = 32
 
 
 def pythainlp_file(name: str) -> Path:
@@ -74,27 +75,41 @@ def _build_trie(lines: Array) -> Array:
 
 
 @kernel
-def _may_cut(run: Array, index: int) -> bool:
-    """Whether a word may start at `index`: not inside a cluster of a consonant, its vowels and its marks."""
-    if index >= len(run):
-        return True
-    point = run[index]
-    before = run[index - 1]
-    if 0x0E40 <= before <= 0x0E44 or before == 0x0E31 or not (point <= 0x0E2E or 0x0E40 <= point <= 0x0E44):
-        return False
-    silent = index + 1 < len(run) and run[index + 1] == 0x0E4C
-    return not (silent or (index + 2 < len(run) and run[index + 2] == 0x0E4C and run[index + 1] > 0x0E2E))
+def _cuts(run: Array) -> Array:
+    """For each place, whether a word may start: not inside a cluster of a consonant, its vowels and its marks.
+
+    This and `split_run` use `&` and `|`, since the processor would guess wrong at most branches.
+    """
+    may_cut = np.ones(len(run) + 1, np.bool_)
+    second = third = 0
+    for index in range(len(run) - 1, 0, -1):
+        point = run[np.uint64(index)]
+        before = run[np.uint64(index - 1)]
+        opens = (point <= 0x0E2E) | ((point >= 0x0E40) & (point <= 0x0E44))
+        is_bound = ((before >= 0x0E40) & (before <= 0x0E44)) | (before == 0x0E31)
+        is_silent = (second == 0x0E4C) | ((third == 0x0E4C) & (second > 0x0E2E))
+        may_cut[np.uint64(index)] = opens & (not (is_bound | is_silent))
+        third = second
+        second = point
+    return may_cut
 
 
 @kernel
-def _with_tail(run: Array, end: int) -> int:
-    """`end` moved past repetition and abbreviation signs, and past a drawn-out last letter."""
-    limit = min(len(run), end + 32)
-    while end < limit and (
-        run[end] in (0x0E46, 0x0E2F) or (run[end] == run[end - 1] and not _may_cut(run, end))
-    ):
-        end += 1
-    return end
+def _word_ends(run: Array, may_cut: Array) -> Array:
+    """For each place, where a word ends whose dictionary entry stops there, or 0 if none may.
+
+    A word takes in repetition and abbreviation signs, and a drawn-out last letter.
+    """
+    ends = np.zeros(len(run) + 1, np.int64)
+    ends[-1] = tail_end = len(run)
+    for index in range(len(run) - 1, 0, -1):
+        point = run[np.uint64(index)]
+        is_drawn_out = (point == run[np.uint64(index - 1)]) & (not may_cut[np.uint64(index)])
+        in_tail = (point == 0x0E46) | (point == 0x0E2F) | is_drawn_out
+        tail_end = tail_end if in_tail else index
+        end = min(tail_end, index + _LONGEST_TAIL)
+        ends[np.uint64(index)] = end * may_cut[np.uint64(end)]
+    return ends
 
 
 @kernel
@@ -103,24 +118,29 @@ def split_run(run: Array, offset: int, edges: Array, bounds: Array, size: int) -
 
     Neighbouring clusters that are in no dictionary word form one word.
     """
+    may_cut = _cuts(run)
+    ends = _word_ends(run, may_cut)
     cost = np.zeros(len(run) + 1, np.int64)
     step = np.zeros(len(run) + 1, np.int64)  # the end of the best word from here; negative if unknown
     next_cut = len(run)
     for start in range(len(run) - 1, -1, -1):
-        if start and not _may_cut(run, start):
+        if not may_cut[np.uint64(start)]:
             continue
-        cost[start] = cost[next_cut] + _UNKNOWN_COST * (next_cut - start)
-        step[start] = -next_cut
+        least = cost[np.uint64(next_cut)] + _UNKNOWN_COST * (next_cut - start)
+        best = -next_cut
         node = wide(_ROOT)
         for index in range(start, len(run)):
-            node = _edge(edges, node, run[index])[0]
-            if not edges[node]:
+            node = _edge(edges, node, run[np.uint64(index)])[0]
+            edge = edges[np.uint64(node)]
+            if not edge:
                 break
-            if edges[node] & 1:
-                end = _with_tail(run, index + 1)
-                if _may_cut(run, end) and cost[end] + _WORD_COST <= cost[start]:
-                    cost[start] = cost[end] + _WORD_COST
-                    step[start] = end
+            end = ends[np.uint64(index + 1)]
+            total = cost[np.uint64(end)] + _WORD_COST
+            is_better = (edge & 1 == 1) & (end > 0) & (total <= least)
+            least = total if is_better else least
+            best = end if is_better else best
+        cost[np.uint64(start)] = least
+        step[np.uint64(start)] = best
         next_cut = start
     start = 0
     unknown = False

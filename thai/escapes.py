@@ -20,10 +20,12 @@ _MEANT = "|".join(
         r"\\(?<=[\w,] .)(?:r\\)?n(?=[,.)]| [a-zก-๎])",
     ]
 )
+#: The first character of every choice. Testing for it saves trying them all at each place.
+_FIRST = r"[$\\:.(=\"'`]"
 _ESCAPE = re.compile(
-    rf"(?P<meant>{_MEANT})|(?P<line_break>(?:(?:\\r)?\\n(?:\\t)*+)++)"
+    rf"(?={_FIRST})(?:(?P<meant>{_MEANT})|(?P<line_break>(?:(?:\\r)?\\n(?:\\t)*+)++)"
     r"|\\u(?P<code>00[a-f][\da-f]|01[\da-f]{2}|20[12][\da-f]|0e[0-5][\da-f])"
-    r"|\\\"(?<![A-Za-z{]..)\"?(?P<quoted>[^\"]{1,500}?)\\\"\"?(?![A-Za-z{])"
+    r"|\\\"(?<![A-Za-z{]..)\"?(?P<quoted>[^\"]{1,500}?)\\\"\"?(?![A-Za-z{]))"
 )
 #: `\n` before a small letter may start a name, as in `src\nodes`, unless the text has a clearer one.
 _CLEAR_LINE_BREAK = re.compile(r"\\n(?:(?![a-z])|(?<=[.!?]..)|(?<=[.!?] ..)|(?<=\\n..))")

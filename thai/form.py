@@ -11,7 +11,7 @@ import pyarrow as pa
 from corpus.thai.characters import kinds, plain_forms
 from corpus.thai.formulas import hide_formulas, show_formulas
 from corpus.thai.markup import DECODING, MARKUP, NUMBERING
-from corpus.thai.points import Strings, map_batches, repack, to_points, to_text, unpack
+from corpus.thai.points import Strings, map_batches, to_points, to_text
 from corpus.thai.rules import Rule
 from corpus.thai.tags import strip_tags
 from corpus.thai.tidying import MAY_COMPOSE, Tidier, shown
@@ -35,7 +35,10 @@ def canonical(text: str, markup: str = "auto") -> str:
 
 
 def canonical_array(texts: Strings, markup: str = "auto") -> pa.ChunkedArray:
-    """`canonical` of each text, as large strings. Nulls stay null."""
+    """`canonical` of each text, as large strings. Nulls stay null.
+
+    A batch of texts that the form leaves unchanged is not copied.
+    """
     form = _form(markup)
 
     def render_each(batch: pa.Array) -> pa.Array:
@@ -59,12 +62,15 @@ class Form:
 
     def of_batch(self, batch: pa.Array) -> pa.Array:
         """Only the texts with a sign of markup become Python strings."""
-        points, offsets, found = self.tidier.many(*unpack(batch))
-        tidied = repack(points, offsets)
-        rows = np.flatnonzero(found).tolist()
-        if not rows and not batch.null_count:
+        tidied, found = self.tidier.many(batch)
+        rows = np.flatnonzero(found)
+        texts = tidied.take(rows).to_pylist()
+        settled = [
+            text and self._settle(text, signs)
+            for text, signs in zip(texts, found[rows].tolist(), strict=True)
+        ]
+        if settled == texts and tidied.null_count == batch.null_count:
             return tidied
-        settled = [self._settle(tidied[row].as_py(), int(found[row])) for row in rows]
         order = np.arange(len(batch))
         order[rows] = len(batch) + np.arange(len(rows))
         indices = pa.array(order, mask=batch.is_null().to_numpy(zero_copy_only=False))

@@ -22,7 +22,8 @@ _MARKS = "*_`~[]-+>|=^#:.)\\"
 _STAND_INS = "".join(map(chr, [*range(1, 9), *range(14, 23)]))
 _HIDE = str.maketrans(_MARKS, _STAND_INS)
 _SHOW = str.maketrans(_STAND_INS, _MARKS)
-_HIDDEN = re.compile(f"[{_STAND_INS}]+")
+# With the set in front, the engine skips to a match instead of trying every place.
+_HIDDEN = re.compile(f"[{_STAND_INS}][{_STAND_INS}]*")
 
 
 def hide_formulas(text: str) -> str:

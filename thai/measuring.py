@@ -16,11 +16,14 @@ from corpus.thai.characters import (
     OTHER_SCRIPT,
     SPACE,
     THAI,
+    kinds,
     kinds_in,
+    plain_forms,
     visible,
 )
+from corpus.thai.dictionary import NO_TRIE, trie
 from corpus.thai.function_words import ENDING, ENGLISH, FOREIGN, look_up, word_table
-from corpus.thai.points import Array, Strings, kernel, map_batches, to_points, unpack, wide
+from corpus.thai.points import Array, Strings, decoded, kernel, map_batches, to_points, unpack, wide
 from corpus.thai.scripts import count_letters
 from corpus.thai.segmenting import scan_words, tables_for
 
@@ -65,22 +68,37 @@ def _measure_text(text: str) -> tuple[int, int]:
 
 
 def _measure_batch(batch: pa.Array) -> pa.RecordBatch:
-    points, offsets = unpack(batch.fill_null("") if batch.null_count else batch)
-    languages, counts = _measure_each(points, offsets, *tables_for(points), word_table())
-    columns = [pa.array(LANGUAGES).take(languages), np.diff(offsets).astype(np.int32), counts]
-    return pa.record_batch(columns, schema=_MEASURES)
+    data, offsets = unpack(batch.fill_null("") if batch.null_count else batch)
+    edges = trie() if _may_hold_thai(data) else NO_TRIE
+    languages, chars, words = _measure_each(data, offsets, kinds(), plain_forms(), edges, word_table())
+    return pa.record_batch([pa.array(LANGUAGES).take(languages), chars, words], schema=_MEASURES)
+
+
+@kernel
+def _may_hold_thai(data: Array) -> bool:
+    """Whether a character of these UTF-8 bytes lies from U+0E00 to U+0E7F, or among the glyphs from U+F700."""
+    found = False
+    for index in range(len(data) - 1):
+        first = data[index]
+        second = data[index + 1]
+        found |= ((first == 0xE0) & ((second == 0xB8) | (second == 0xB9))) | (
+            (first == 0xEF) & (second == 0x9C)
+        )
+    return found
 
 
 @kernel
 def _measure_each(
-    points: Array, offsets: Array, kind_of: Array, plain: Array, edges: Array, listed: Array
-) -> tuple[Array, Array]:
+    data: Array, offsets: Array, kind_of: Array, plain: Array, edges: Array, listed: Array
+) -> tuple[Array, Array, Array]:
     languages = np.empty(len(offsets) - 1, np.int32)
-    counts = np.empty(len(offsets) - 1, np.int32)
-    for row in range(len(counts)):
-        text = points[offsets[row] : offsets[row + 1]]
-        languages[row], counts[row] = _measure(text, kind_of, plain, edges, listed)
-    return languages, counts
+    chars = np.empty_like(languages)
+    words = np.empty_like(languages)
+    for row in range(len(languages)):
+        points = decoded(data[offsets[row] : offsets[row + 1]])
+        chars[row] = len(points)
+        languages[row], words[row] = _measure(points, kind_of, plain, edges, listed)
+    return languages, chars, words
 
 
 @kernel
@@ -119,7 +137,12 @@ def _is_english(points: Array, bounds: Array, kind_of: Array, listed: Array) -> 
     """
     latin = other = ordinary = 0
     english = foreign = 0.0
-    for index in range(0, len(bounds), 2 * max(1, len(bounds) // (2 * _SAMPLED_WORDS))):
+    sample = range(0, len(bounds), 2 * max(1, len(bounds) // (2 * _SAMPLED_WORDS)))
+    for seen, index in enumerate(sample):
+        left = len(sample) - seen
+        is_settled = other + left < latin and foreign + left <= 2 * english
+        if is_settled and english + _ALLOWANCE >= _MIN_ENGLISH_SHARE * (ordinary + left):
+            return True  # whatever the other words are
         start = bounds[index]
         end = bounds[index + 1]
         present = highest = 0

@@ -3,9 +3,7 @@
 import hashlib
 import re
 import sys
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -14,6 +12,8 @@ import numba
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from corpus.parallel import in_parallel
 
 Array = NDArray[Any]
 Span = tuple[int, int]
@@ -26,6 +26,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
 
 _BATCH_BYTES = 1 << 19
+#: Bytes that are tested together for ASCII, which the processor then widens many at a time.
+_STRETCH = 128
 #: Kernels import what they use by name, from the module that defines it.
 _IMPORT = re.compile(rb"^from (corpus\.[\w.]+) import", re.M)
 
@@ -66,28 +68,23 @@ def to_spans(bounds: Array) -> list[Span]:
 
 
 def unpack(batch: pa.Array) -> tuple[Array, Array]:
-    """The code points of a batch, and the offsets at which its texts start and the last one ends."""
-    data = np.frombuffer(batch.buffers()[2] or b"", np.uint8)
+    """The UTF-8 bytes of a batch, and the offsets at which its texts start and the last one ends."""
+    offsets = _byte_offsets(batch)
+    data = np.frombuffer(batch.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
     data.flags.writeable = False
-    return _decode(data, _byte_offsets(batch).copy())
+    return data, offsets - offsets[0]
 
 
-def repack(points: Array, offsets: Array) -> pa.Array:
-    """The inverse of `unpack`."""
-    data, ends = _encode(points, offsets)
-    return pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(data))
+def repack(data: Array, offsets: Array) -> pa.Array:
+    """The inverse of `unpack`. It copies the bytes that are used, and so lets go of the room behind them."""
+    used = pa.allocate_buffer(offsets[-1])
+    np.frombuffer(used, np.uint8)[:] = data[: offsets[-1]]
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), used)
 
 
 def map_batches(work: Callable[[pa.Array], _Result], texts: Strings) -> Iterator[_Result]:
     """`work` on each batch of `texts`, in order, on all cores and only a few batches ahead."""
-    threads = pa.cpu_count()
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[_Result]] = deque()
-        for batch in _batches(texts):
-            running.append(pool.submit(work, batch))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    return in_parallel(work, _batches(texts))
 
 
 def _batches(texts: Strings) -> Iterator[pa.Array]:
@@ -106,52 +103,41 @@ def _byte_offsets(strings: pa.Array) -> Array:
 
 
 @kernel
-def _decode(data: Array, ends: Array) -> tuple[Array, Array]:
-    points = np.empty(ends[-1] - ends[0], np.uint32)
-    offsets = np.zeros(len(ends), np.int64)
-    for row in range(len(ends) - 1):
-        size = _decode_one(data[ends[row] : ends[row + 1]], points[offsets[row] :])
-        offsets[row + 1] = offsets[row] + size
-    return points[: offsets[-1]], offsets
-
-
-@kernel
-def _decode_one(data: Array, points: Array) -> int:
-    highest = np.uint8(0)
-    for index in range(len(data)):
-        points[index] = data[index]
-        highest = max(highest, data[index])
-    if highest < 0x80:
-        return len(data)
+def decoded(data: Array) -> Array:
+    """The code points of one text's UTF-8 bytes."""
+    points = np.empty(len(data), np.uint32)
     size = point = 0
-    for byte in data:
-        if byte < 0x80:
-            point = byte
-        elif byte >= 0xC0:
-            point = byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
-        elif size:
-            size -= 1
-            point = min(point << 6 | byte & 0x3F, 0x10FFFF)
-        points[np.uint64(size)] = point
-        size += 1
-    return size
+    for start in range(0, len(data), _STRETCH):
+        stretch = data[start : start + _STRETCH]
+        present = np.uint8(0)
+        for index in range(len(stretch)):
+            points[np.uint64(size + index)] = stretch[index]
+            present |= stretch[index]
+        if present < 0x80:
+            size += len(stretch)
+            continue
+        for byte in stretch:
+            if byte < 0x80:
+                point = byte
+            elif byte >= 0xC0:
+                point = byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
+            elif size:
+                size -= 1
+                point = min(point << 6 | byte & 0x3F, 0x10FFFF)
+            points[np.uint64(size)] = point
+            size += 1
+    return points[:size]
 
 
 @kernel
-def _encode(points: Array, offsets: Array) -> tuple[Array, Array]:
-    points = points[: offsets[-1]]
-    total = len(points)
+def encode(points: Array, data: Array) -> int:
+    """Write `points` to the start of `data` as UTF-8, and return the number of bytes."""
+    present = np.uint32(0)
     for index in range(len(points)):
-        total += (points[index] >= 0x80) + (points[index] >= 0x800) + (points[index] >= 0x10000)
-    data = np.empty(total, np.uint8)
-    ends = np.zeros(len(offsets), np.int64)
-    for row in range(len(offsets) - 1):
-        ends[row + 1] = ends[row] + _encode_one(points[offsets[row] : offsets[row + 1]], data[ends[row] :])
-    return data, ends
-
-
-@kernel
-def _encode_one(points: Array, data: Array) -> int:
+        data[index] = points[index]
+        present |= points[index]
+    if present < 0x80:
+        return len(points)
     size = 0
     for point in points:
         if point < 0x80:

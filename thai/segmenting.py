@@ -21,6 +21,7 @@ from corpus.thai.dictionary import NO_TRIE, split_run, trie
 from corpus.thai.points import Array, Span, kernel, to_points, to_spans, to_text, wide
 
 _IN_WORD = LATIN | OTHER_SCRIPT | DIGIT | MARK
+_PLAIN = LATIN | OTHER_SCRIPT | DIGIT | SPACE
 
 
 def words(text: str) -> list[Span]:
@@ -76,11 +77,25 @@ def _word_bounds(points: Array, kind_of: Array, plain: Array, edges: Array) -> A
 @kernel
 def scan_words(points: Array, kind_of: Array, edges: Array) -> Array:
     """`word_bounds` of points that hold nothing invisible."""
-    bounds = np.empty(2 * len(points), np.int64)
-    size = index = 0
+    bounds = np.empty(2 * len(points) + 1, np.int64)
+    size = index = 0  # `size` is odd inside a word
     while index < len(points):
-        start = index
         kind = kind_of[points[np.uint64(index)]]
+        if kind & _PLAIN and not kind & (THAI | IDEOGRAPH):
+            # Written without a branch on spaces, which no processor can predict.
+            bounds[np.uint64(size)] = index
+            size += (size & 1) == (kind & SPACE)
+            index += 1
+            continue
+        if size & 1:
+            is_mark = kind & MARK and not kind & (THAI | IDEOGRAPH)
+            joined = index + 1 if is_mark else _past_joiner(points, index, kind_of)
+            if joined > index:
+                index = joined
+                continue
+            bounds[size] = index
+            size += 1
+        start = index
         index += 1
         if not kind & (LETTER | DIGIT) or points[start] in (0x0E46, 0x0E2F):
             continue
@@ -88,22 +103,12 @@ def scan_words(points: Array, kind_of: Array, edges: Array) -> Array:
             while index < len(points) and kind_of[points[index]] & THAI:
                 index += 1
             size = split_run(points[start:index], start, edges, bounds, size)
-            continue
-        while index < len(points) and not kind & IDEOGRAPH:
-            following = kind_of[points[np.uint64(index)]]
-            if following & _IN_WORD and not following & (THAI | IDEOGRAPH):
-                index += 1
-                continue
-            if following & SPACE:
-                break
-            joined = _past_joiner(points, index, kind_of)
-            if joined == index:
-                break
-            index = joined
-        bounds[size] = start
-        bounds[size + 1] = index
-        size += 2
-    return bounds[:size]
+        else:  # an ideograph is a word by itself
+            bounds[size] = start
+            bounds[size + 1] = index
+            size += 2
+    bounds[size] = index
+    return bounds[: size + (size & 1)]
 
 
 @kernel

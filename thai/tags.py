@@ -112,7 +112,8 @@ def _flatten(tag: re.Match[str], closed: set[str]) -> str:
     name = name.lower()
     is_empty = attributes.endswith("/")
     is_known = name in _BLOCKS or name in _INLINE or name in closed
-    if not is_empty and not (is_known and _TRUE_ATTRIBUTES.search(attributes)):
+    is_tag = is_empty or (is_known and (not attributes or _TRUE_ATTRIBUTES.search(attributes)))
+    if not is_tag:
         return "&lt;" + tag[0][1:]
     if name in ("sup", "sub") or (name in _RAW_TEXT and name in closed):
         return f"<{slash}{name}>"

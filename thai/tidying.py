@@ -1,8 +1,10 @@
 """The one pass that every text takes: plain characters, single spaces, and a look for signs of markup."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from corpus.thai.characters import (
     INVISIBLE,
@@ -17,17 +19,21 @@ from corpus.thai.characters import (
     plain_forms,
     visible,
 )
-from corpus.thai.points import Array, kernel, to_points, to_text, wide
+from corpus.thai.points import Array, decoded, encode, kernel, repack, to_points, to_text, unpack, wide
 
 #: A sign is a short sequence of characters, given as the characters allowed at each position.
 Sign = Sequence[str]
 
-#: The bit that says that NFC may change the text.
+#: The bit that says that NFC may change the text, or that another pass may reorder its Thai marks.
 MAY_COMPOSE = 1 << 62
 
 _LAST_SIGN_POINT = 0x2100
 # NFC sorts a run of marks in quadratic time. Unicode's stream-safe format has the same limit.
 _MAX_MARKS = 30
+_NIKHAHIT = 0x0E4D
+#: From U+0E00 on, the order in which NFC puts marks. SARA AM comes last, as `visible` has it.
+_THAI_ORDER = np.array([unicodedata.combining(chr(point)) for point in range(0x0E00, 0x0E80)], np.uint8)
+_THAI_ORDER[0x33] = 255
 
 
 class Tidier:
@@ -58,27 +64,53 @@ class Tidier:
         points, found = _tidy(to_points(text), *self._tables)
         return to_text(points), found
 
-    def many(self, points: Array, offsets: Array) -> tuple[Array, Array, Array]:
-        """Tidy points, their offsets and the signs found. Texts without signs are on one line already."""
-        return _tidy_batch(points, offsets, *self._tables)
+    def many(self, batch: pa.Array) -> tuple[pa.Array, Array]:
+        """The tidy texts and the signs found. Texts without signs are on one line already.
+
+        A batch that was tidy already is returned itself. In any other, nulls are not marked.
+        """
+        data, offsets = unpack(batch)
+        tidy, ends, found = _tidy_batch(data, offsets, *self._tables)
+        if np.array_equal(ends, offsets) and np.array_equal(tidy[: len(data)], data):
+            return batch, found
+        return repack(tidy, ends), found
 
 
 @kernel
 def _tidy_batch(
-    points: Array, offsets: Array, kind_of: Array, plain: Array, allowed: Array, firsts: int, lasts: int
+    data: Array, offsets: Array, kind_of: Array, plain: Array, allowed: Array, firsts: int, lasts: int
 ) -> tuple[Array, Array, Array]:
-    tidy = np.empty(3 * len(points), np.uint32)
+    tidy = np.empty(2 * len(data), np.uint8)  # no plain form has twice the bytes of its variant
     ends = np.zeros(len(offsets), np.int64)
     found = np.zeros(len(offsets) - 1, np.int64)
     for row in range(len(found)):
-        text, signs = _tidy(points[offsets[row] : offsets[row + 1]], kind_of, plain, allowed, firsts, lasts)
-        line_break = 10 if signs else 32
+        text = data[offsets[row] : offsets[row + 1]]
         target = tidy[ends[row] :]
-        for index in range(len(text)):
-            target[index] = line_break if text[index] == 10 else text[index]
-        ends[row + 1] = ends[row] + len(text)
+        if _is_tidy_ascii(text):
+            for index in range(len(text)):
+                target[index] = text[index]
+            found[row] = _signs(target[: len(text)], allowed, firsts) & lasts
+            ends[row + 1] = ends[row] + len(text)
+            continue
+        points, signs = _tidy(decoded(text), kind_of, plain, allowed, firsts, lasts)
+        if not signs:
+            for index in range(len(points)):
+                points[index] = 32 if points[index] == 10 else points[index]
         found[row] = signs
+        ends[row + 1] = ends[row] + encode(points, target)
     return tidy, ends, found
+
+
+@kernel
+def _is_tidy_ascii(data: Array) -> bool:
+    """One line of printable ASCII with single spaces. The loop has no branch, so it takes many bytes a step."""
+    if not len(data) or data[-1] == 32 or not 32 < data[0] < 127:
+        return False
+    untidy = False
+    for index in range(len(data) - 1):
+        byte = data[index + 1]
+        untidy |= (byte < 32) | (byte > 126) | ((byte == 32) & (data[index] == 32))
+    return not untidy
 
 
 @kernel
@@ -93,11 +125,33 @@ def _tidy(
     if present & (MARK | THAI):
         points = _limit_marks(points, kind_of)
     points = _single_spaces(points, kind_of)
+    found = _signs(points, allowed, firsts) & lasts
+    if present & (UNSTABLE | THAI) and _may_compose(points, kind_of):
+        found |= MAY_COMPOSE
+    return points, found
+
+
+@kernel
+def _signs(points: Array, allowed: Array, firsts: int) -> int:
+    """The bit of each position of a sign up to which the text matches it somewhere."""
     found = state = firsts & allowed[10]
     for point in points:
         state = (state << 1 | firsts) & allowed[np.uint32(min(point, _LAST_SIGN_POINT))]
         found |= state
-    return points, found & lasts | (MAY_COMPOSE if present & (UNSTABLE | THAI) else 0)
+    return int(found)
+
+
+@kernel
+def _may_compose(points: Array, kind_of: Array) -> bool:
+    """Thai marks never compose, so a Thai text needs NFC only where they are out of order."""
+    may = False
+    before = 0
+    for point in points:
+        order = _THAI_ORDER[min(np.uint64(point - 0x0E00), np.uint64(len(_THAI_ORDER) - 1))]
+        may |= (kind_of[point] & (UNSTABLE | THAI) == UNSTABLE) | (point == _NIKHAHIT)
+        may |= (order > 0) & (order < before)
+        before = order
+    return may
 
 
 @kernel

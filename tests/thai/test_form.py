@@ -167,6 +167,31 @@ def test_arrays_agree_with_single_texts(texts, markup, kind):
     assert result.to_pylist() == [text and canonical(text, markup) for text in texts]
 
 
+def test_texts_in_canonical_form_are_not_copied():
+    texts = pa.array(["Plain words.", "Café, 2*3", "ข้าวน้ำ", "", None], pa.large_string())
+    result = canonical_array(texts).chunk(0)
+    assert result == texts
+    assert result.buffers()[2].address == texts.buffers()[2].address
+
+
+@pytest.mark.parametrize("text", [" a b", "a b ", "a  b", "a\tb", "a\x7f b", "\x7fa b", "a\nb"])
+def test_ascii_is_tidied_wherever_its_fault_lies(text):
+    assert canonical_array(pa.array(["a b", text])).to_pylist() == ["a b", "a b"]
+
+
+def test_thai_marks_are_put_in_order_wherever_nfc_would():
+    marks = [chr(point) for point in range(0x0E31, 0x0E4F) if unicodedata.combining(chr(point))]
+    texts = [f"ก{first}{second}" for first in [*marks, "\u0301"] for second in marks]
+    assert canonical_array(pa.array(texts)).to_pylist() == [
+        unicodedata.normalize("NFC", text) for text in texts
+    ]
+
+
+def test_characters_of_every_width_survive_at_every_place():
+    texts = ["a" * length + "éก😀" + "b" * 200 for length in range(300)]
+    assert canonical_array(pa.array([f" {text}" for text in texts])).to_pylist() == texts
+
+
 def test_order_holds_across_many_batches():
     texts = [f"{'**' * (row % 7 == 0)}{row}{'**' * (row % 7 == 0)} " + "é " * 500 for row in range(3000)]
     firsts = [text.split()[0] for text in canonical_array(pa.array(texts)).to_pylist()]
