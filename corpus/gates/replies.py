@@ -16,12 +16,15 @@ from corpus.sources.openings import without_repeats_of
 from corpus.thai import canonical, count_words, language, script_shares, word_list
 
 _ECHO_RUN = 6
+#: An instruction's sentence that is shorter than a run counts by itself, from this many words.
+_ECHO_SENTENCE = 4
 _COPY_RUN = 8
 #: The share of a draft's word runs that may also be its original's.
 _COPIED = 0.2
 _ASKED_LENGTH = re.compile(
     r"\b\d+[05][- ]words?(?: long| essay| article)|(?:about|approximately) \d+[05] words"
 )
+_WHOLE_SENTENCE = re.compile(r"[A-Z][^.!?]*[.!?]")
 _THAI = re.compile("[\u0e00-\u0e7f]")
 # A model that talks about a sentence, where it should have edited it.
 _TASK_WORDS = frozenset(
@@ -161,14 +164,22 @@ def _has_thai(text: str) -> bool:
 def _echoes(words: list[str], theirs: list[str], prompt: Prompt) -> set[tuple[str, ...]]:
     """The prompt's runs of words that the reply has, and its original does not."""
     hints, prompted = _prompt_runs(prompt)
-    echo = set() if hints.isdisjoint(words) else runs(words, _ECHO_RUN) & prompted
-    return echo and echo - runs(theirs, _ECHO_RUN)
+    if hints.isdisjoint(words):
+        return set()
+    echo = set()
+    for size in set(map(len, prompted)):
+        if repeated := runs(words, size) & prompted:
+            echo |= repeated - runs(theirs, size)
+    return echo
 
 
 @lru_cache(maxsize=256)
 def _prompt_runs(prompt: Prompt) -> tuple[set[str], set[tuple[str, ...]]]:
     """The longest word of each run, which is far quicker to look for, and the runs."""
-    pieces = [*FIELD.split(prompt.template)[::2], prompt.system or ""]
-    pieces += [turn for pair in prompt.examples for turn in pair]
+    instructions = [*FIELD.split(prompt.template)[::2], prompt.system or ""]
+    pieces = instructions + [turn for pair in prompt.examples for turn in pair]
     found = {run for piece in pieces for run in runs(lower_words(piece), _ECHO_RUN)}
+    for instruction in instructions:
+        sentences = map(lower_words, _WHOLE_SENTENCE.findall(instruction))
+        found |= {tuple(words) for words in sentences if _ECHO_SENTENCE <= len(words) < _ECHO_RUN}
     return {max(run, key=len) for run in found}, found

@@ -103,6 +103,20 @@ def test_a_brief_has_to_be_about_its_text_in_other_words(brief, original, reason
     assert judge("brief", brief, original) == reason
 
 
+@pytest.mark.parametrize(
+    ("reply", "original", "is_echo"),
+    [
+        ("Reply with the text only. " + BODY, BODY, True),
+        (BODY + " Polish this text very lightly.", BODY, True),
+        ("Reply with the text only! So " + BODY, "Reply with the text only. " + BODY, False),
+    ],
+)
+def test_an_edit_may_not_repeat_a_short_sentence_of_its_instruction(reply, original, is_echo):
+    prompt = Prompt("Polish this text very lightly. Fix mistakes. Reply with the text only.\n\n{text}")
+    fault = check_reply(Reply("r", reply), ReplyRequirements("edit", prompt, original, None, (2, 80))).fault
+    assert (fault and fault.reason) == ("prompt_echo" if is_echo else None)
+
+
 def test_a_brief_may_not_borrow_from_the_prompts_example():
     prompt = Prompt("{text}", (("Dough rises.", "Why dough rises, for home bakers"),))
     reply = Reply("r", "A frozen harbour, for home bakers")
