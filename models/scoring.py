@@ -25,7 +25,9 @@ from corpus.files import replacing
 from corpus.models.detectors.detector import Detector, Outputs
 from corpus.models.detectors.lookup import open_detector
 from corpus.models.detectors.manifest import read_fingerprints
+from corpus.models.detectors.on_ray import RayDetector
 from corpus.progress import SILENT, Progress
+from corpus.recipe import Ray
 from corpus.records import digest
 from corpus.releases import Release, open_release
 
@@ -33,7 +35,9 @@ if TYPE_CHECKING:
     from corpus.eval.fingerprints import Fingerprints
 
 SCORED_SPLITS: Final = ("dev", "calibration", "test")
+#: The texts that are scored, and kept against a kill, at a time: in one process, and on a cluster.
 CHUNK: Final = 256
+RAY_CHUNK: Final = 8192
 
 
 def score(
@@ -43,10 +47,12 @@ def score(
     splits: Sequence[str] = SCORED_SPLITS,
     ai_label: str | None = None,
     progress: Progress = SILENT,
+    ray: Ray | None = None,
 ) -> pa.Table:
     """Write the predictions for these splits to `out`, and return them. An interrupted run resumes.
 
     Rows that the detector was trained on are marked, where `model` is a folder that says what those were.
+    With `ray`, the workers of that cluster open `model` and do the scoring.
     """
     check_writable(out)
     release = open_release(release)
@@ -56,8 +62,10 @@ def score(
             f"{release.name} has no rows in {', '.join(splits)}. Name another split with --split."
         )
     if isinstance(model, str | Path):
-        detector = open_detector(model, ai_label)
+        detector = open_scorer(model, ai_label, ray)
         trained_on = read_fingerprints(model)
+    elif ray:
+        raise InputError("Ray's workers open the detector themselves. Give its folder or name.")
     else:
         detector = model
         trained_on = None
@@ -68,6 +76,11 @@ def score(
     write_predictions(table, out, describe_scores(detector, trained_on))
     shutil.rmtree(parts)
     return table
+
+
+def open_scorer(model: str | Path, ai_label: str | None = None, ray: Ray | None = None) -> Detector:
+    """As `open_detector`; with `ray`, on the workers of that cluster."""
+    return RayDetector(model, ray, ai_label) if ray else open_detector(model, ai_label)
 
 
 def describe_scores(detector: Detector, trained_on: "Fingerprints | None" = None) -> PredictionsMeta:
@@ -87,10 +100,11 @@ def predict_all(
     """`predict`, a chunk at a time. Chunks are kept in the folder `parts`, and those found there are reused."""
     progress.stage("Scoring", len(texts))
     tables = []
-    for start in range(0, len(texts), CHUNK):
-        chunk = texts[start : start + CHUNK].to_pylist()
+    size = RAY_CHUNK if isinstance(detector, RayDetector) else CHUNK
+    for start in range(0, len(texts), size):
+        chunk = texts[start : start + size].to_pylist()
         tables.append(_kept_prediction(detector, chunk, parts) if parts else predict(detector, chunk))
-        progress.update(min(start + CHUNK, len(texts)))
+        progress.update(min(start + size, len(texts)))
     return pa.concat_tables(tables or [predict(detector, [])])
 
 

@@ -2,22 +2,43 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from corpus.cli.bars import is_first_process, progress_bars
 from corpus.cli.output import Json, print_json, print_table, say
 
+if TYPE_CHECKING:
+    from corpus.recipe import Ray
+
 app = typer.Typer()
 
 Release = Annotated[str, typer.Argument(help="A release's folder or name.")]
 Folder = Annotated[Path, typer.Option(help="The folder to write.")]
 AiLabel = Annotated[str | None, typer.Option(help="The label that means AI in someone else's classifier.")]
+RayAddress = Annotated[
+    str | None,
+    typer.Option(
+        "--ray", metavar="ADDRESS", help="Run the model on this Ray cluster; `local` starts one here."
+    ),
+]
+RayWorkerCount = Annotated[
+    int | None, typer.Option(min=1, help="How many workers; one for each GPU, or else for each core.")
+]
 MODEL_HELP = (
     "A trained or exported folder, a hub classifier, or gltr:LM, log-rank:LM, "
     "fast-detectgpt:LM[,LM] or binoculars:LM,LM."
 )
+
+
+def ray_settings(address: str | None, workers: int | None) -> "Ray | None":
+    """What --ray and --ray-workers ask for. Either one turns Ray on."""
+    from corpus.recipe import Ray
+
+    if address is None and workers is None:
+        return None
+    return Ray(address=None if address == "local" else address, workers=workers)
 
 
 @app.command()
@@ -36,6 +57,8 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Seeds the order, the head and dropout.")] = None,
     max_steps: Annotated[int | None, typer.Option(help="End the schedule after this many steps.")] = None,
     minutes: Annotated[float | None, typer.Option(help="The default detector's time limit; 30.")] = None,
+    ray: RayAddress = None,
+    ray_workers: RayWorkerCount = None,
     as_json: Json = False,
 ) -> None:
     """Train a detector. With no option: the best that fits 30 minutes, calibrated. Run it again to resume."""
@@ -46,7 +69,7 @@ def train(
         config, preset, probe=None if minutes is None else {"minutes": minutes}, **overrides
     )
     with progress_bars() as progress:
-        manifest = models.train(release, settings, out, progress)
+        manifest = models.train(release, settings, out, progress, ray_settings(ray, ray_workers))
     if not is_first_process():
         return
     if as_json:
@@ -107,14 +130,20 @@ def adopt(
 def export(
     model: Annotated[Path, typer.Argument(help="A folder that `corpus train` wrote.")],
     out: Folder,
-    precision: Annotated[str, typer.Option(help="int8 (weights only), fp32, or int8-dynamic.")] = "int8",
+    precision: Annotated[
+        str, typer.Option(help="int8; int8-dynamic, which is about twice as fast on a CPU; or fp32.")
+    ] = "int8",
     max_megabytes: Annotated[float | None, typer.Option(min=0, help="The size limit; 160 for INT8.")] = None,
+    release: Annotated[
+        str | None, typer.Option(help="Calibrate the export on its own scores for this release's humans.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a detector as ONNX, with its tokenizer and input rules, and check it against torch."""
     from corpus import models
 
-    manifest = models.export(model, out, precision, max_megabytes)
+    with progress_bars() as progress:
+        manifest = models.export(model, out, precision, max_megabytes, release, progress)
     if as_json:
         return print_json(manifest.model_dump())
     record = manifest.export

@@ -1,7 +1,7 @@
 """`corpus.toml` as typed, frozen data."""
 
 from corpus.recipe.document import HoldOut, Recipe, Similarity
-from corpus.recipe.generation import Generator, Rewriter, Sampling, Step
+from corpus.recipe.generation import Generator, Ray, Rewriter, Sampling, Step
 from corpus.recipe.loading import load_recipe
 from corpus.recipe.model import Model
 from corpus.recipe.section import Shares
@@ -11,6 +11,7 @@ __all__ = [
     "Generator",
     "HoldOut",
     "Model",
+    "Ray",
     "Recipe",
     "Rewriter",
     "Sampling",

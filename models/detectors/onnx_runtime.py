@@ -1,7 +1,6 @@
 """Scoring with an export, on onnxruntime and without torch."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Final
 
@@ -20,6 +19,7 @@ from corpus.models.detectors.windows import (
     feed,
     like_length,
 )
+from corpus.parallel import in_parallel
 
 GRAPH: Final = "model.onnx"
 DYNAMIC: Final = "int8-dynamic"
@@ -77,11 +77,7 @@ class Graph:
         """Passes run side by side, which keeps every core busy through the parts that one thread does."""
         self.sessions.session(len(windows))
         plan = like_length(windows, self.pass_size)
-        pool = ThreadPoolExecutor(pa.cpu_count())
-        try:
-            results = list(pool.map(lambda places: self.run_together([windows[i] for i in places]), plan))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        results = in_parallel(lambda places: self.run_together([windows[i] for i in places]), plan)
         rows = {
             i: row
             for places, found in zip(plan, results, strict=True)
@@ -102,6 +98,6 @@ def open_probe_export(folder: Path, manifest: Manifest) -> ProbeDetector:
 
     def run(texts: Sequence[Integers]) -> list[Any]:
         session = sessions.session(len(texts))
-        return [session.run(None, {"input_ids": ids}) for ids in texts]
+        return list(in_parallel(lambda ids: session.run(None, {"input_ids": ids}), texts))
 
     return ProbeDetector.of(folder, manifest, sessions.runtime, run)

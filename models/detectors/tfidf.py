@@ -56,7 +56,7 @@ class TfidfDetector:
 
 
 def train_tfidf(run: TrainingRun) -> Manifest:
-    _, train, dev, config, out, record, progress = run
+    _, train, dev, config, out, record, progress, _ = run
     vectorizer = _vectorizer(min_df=2 if len(train) > FEW_ROWS else 1, max_features=MAX_TERMS)
     features = vectorizer.fit_transform(thai.canonical_array(train.table["text"]).to_pylist())
     dev_features = vectorizer.transform(thai.canonical_array(dev.table["text"]).to_pylist())

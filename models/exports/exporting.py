@@ -12,12 +12,15 @@ from corpus import thai
 from corpus.columns import Integers
 from corpus.errors import CheckError, InputError, require
 from corpus.files import check_new_folder, new_folder
+from corpus.models.default_policy import calibration_texts, write_default_policy
 from corpus.models.detectors.kinds import KINDS, function_at
 from corpus.models.detectors.manifest import TOKENIZER, Manifest, read_fingerprints, read_manifest, seal
 from corpus.models.detectors.network import Network, open_network
 from corpus.models.detectors.onnx_runtime import DYNAMIC, GRAPH, Graph
 from corpus.models.detectors.windows import Window, Windower
 from corpus.models.exports import vocabulary
+from corpus.progress import SILENT, Progress
+from corpus.releases import Release, open_release
 
 SIZE_LIMIT: Final = 160.0
 #: How far a logit may lie from torch's, as a share of the largest logit or of 1.
@@ -29,9 +32,17 @@ PROTOBUF_LIMIT: Final = 2**31
 
 
 def export(
-    model: str | Path, out: str | Path, precision: str = "int8", max_megabytes: float | None = None
+    model: str | Path,
+    out: str | Path,
+    precision: str = "int8",
+    max_megabytes: float | None = None,
+    release: str | Path | Release | None = None,
+    progress: Progress = SILENT,
 ) -> Manifest:
-    """Export a trained probe or encoder. INT8 must fit 160 MB unless `max_megabytes` says otherwise."""
+    """Export a trained probe or encoder. INT8 must fit 160 MB unless `max_megabytes` says otherwise.
+
+    With a `release`, the export is calibrated on its own scores for that release's calibration split.
+    """
     for module in ("onnx", "onnxscript", "onnxruntime"):
         require(module, "train", "Exporting")
     if precision not in TOLERANCES:
@@ -45,7 +56,11 @@ def export(
         )
     if max_megabytes is None and precision != "fp32":
         max_megabytes = SIZE_LIMIT
+    calibrated_on = None if release is None else open_release(release)
+    progress.stage("Exporting")
     manifest: Manifest = function_at(exporter)(Path(model), source, Path(out), precision, max_megabytes)
+    if calibrated_on is not None:
+        write_default_policy(Path(out), calibrated_on, *calibration_texts(calibrated_on), progress=progress)
     return manifest
 
 
@@ -111,18 +126,14 @@ def keep_embeddings(encoder: Any, kept: Integers) -> None:
 
 def _write_graph(network: Network, windower: Windower, precision: str, path: Path) -> int:
     """Returns the number of matrices that are stored in 8 bits."""
-    from corpus.models.exports.graphs import (
-        count_int8,
-        quantise_products,
-        quantise_weights,
-        trace,
-        unremarked,
-    )
+    from corpus.models.exports.first_token import skip_unread_tokens
+    from corpus.models.exports.graphs import count_int8, quantise_weights, trace
+    from corpus.models.exports.integer_products import use_integer_products
 
     graph = trace(network, windower)
+    skip_unread_tokens(graph)
     if precision == DYNAMIC:
-        with unremarked():
-            graph = quantise_products(graph, str(path))
+        use_integer_products(graph)
     if precision != "fp32":
         quantise_weights(graph)
     path.write_bytes(graph.SerializeToString())
@@ -139,6 +150,11 @@ def checked_size(folder: Path, megabytes: float | None) -> int:
     return size
 
 
+def tolerance(precision: str, expected: Any) -> float:
+    """How far an export's output may lie from any of torch's."""
+    return TOLERANCES[precision] * max(1.0, float(np.abs(expected).max()))
+
+
 def _checked_parity(graph: Graph, windows: list[Window], expected: list[Any], precision: str) -> float:
     """The largest difference from torch's logits, with the windows alone and padded together."""
     found = [*graph.run(windows), *(() if precision == DYNAMIC else graph.run_together(windows))]
@@ -147,7 +163,7 @@ def _checked_parity(graph: Graph, windows: list[Window], expected: list[Any], pr
         for window, ours, theirs in zip(windows * 2, expected * 2, found, strict=False)
     ]
     gap = float(np.abs(np.concatenate(gaps)).max())
-    allowed = TOLERANCES[precision] * max(1.0, float(np.abs(np.concatenate(expected)).max()))
+    allowed = tolerance(precision, np.concatenate(expected))
     if not gap <= allowed:
         mend = (
             "This architecture does not export faithfully" if precision == "fp32" else "Try --precision fp32"

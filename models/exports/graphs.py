@@ -50,7 +50,7 @@ def trace_module(
     shapes = {
         name: dict.fromkeys(range(value.ndim), torch.export.Dim.DYNAMIC) for name, value in sample.items()
     }
-    with unremarked():
+    with _unremarked():
         program = torch.onnx.export(
             module,
             kwargs=sample,
@@ -70,8 +70,8 @@ def trace_module(
 
 
 @contextmanager
-def unremarked() -> Iterator[None]:
-    """Without the exporter's and quantiser's advice, which is for their own users. Parity is our check."""
+def _unremarked() -> Iterator[None]:
+    """Without the exporter's advice, which is for its own users. Parity is our check."""
     earlier = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -116,7 +116,7 @@ def quantise_weights(model: onnx.ModelProto, rounding: Rounding = block_rounding
     scores. An embedding table is restored after its Gather, a few rows at a time.
     """
     graph = model.graph
-    large = [tensor for tensor in graph.initializer if _is_large_matrix(tensor)]
+    large = [tensor for tensor in graph.initializer if is_large_matrix(tensor)]
     nodes = list(graph.node)
     for tensor in large:
         name = tensor.name
@@ -144,16 +144,7 @@ def count_int8(model: onnx.ModelProto) -> int:
     return sum(t.data_type == TensorProto.INT8 and len(t.dims) > 1 for t in model.graph.initializer)
 
 
-def quantise_products(model: onnx.ModelProto, path: str) -> onnx.ModelProto:
-    """The graph with its matrix products in integers. `path` is a scratch file."""
-    from onnxruntime.quantization import quantize_dynamic
-
-    # With weights of 7 bits, since AVX2's integer product saturates on 8.
-    quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
-    return onnx.load(path)
-
-
-def _is_large_matrix(tensor: TensorProto) -> bool:
+def is_large_matrix(tensor: TensorProto) -> bool:
     return (
         tensor.data_type == TensorProto.FLOAT and len(tensor.dims) == 2 and np.prod(tensor.dims) >= SMALLEST
     )

@@ -16,13 +16,14 @@ from corpus.files import new_folder
 from corpus.models.detectors.frozen_base import FrozenBase, spread_windows
 from corpus.models.detectors.manifest import TOKENIZER, Manifest, read_fingerprints, seal
 from corpus.models.detectors.network import HEAD
-from corpus.models.detectors.onnx_runtime import GRAPH, open_probe_export
+from corpus.models.detectors.onnx_runtime import DYNAMIC, GRAPH, open_probe_export
 from corpus.models.detectors.probe import ProbeHead, read_base_ids, read_reading
 from corpus.models.detectors.probe_outputs import KINDS_FILE, OUTPUT_NAMES, ProbeDetector, token_ids
 from corpus.models.exports import graphs
-from corpus.models.exports.exporting import PROTOBUF_LIMIT, checked_size, keep_embeddings
+from corpus.models.exports.exporting import PROTOBUF_LIMIT, checked_size, keep_embeddings, tolerance
+from corpus.models.exports.integer_products import use_integer_products
 
-#: The graph computes what torch does, so only rounding may differ.
+#: The int8 graph computes what torch does, so only rounding may differ.
 TOLERANCE: Final = 1e-3
 
 
@@ -50,9 +51,9 @@ class WholeProbe(nn.Module):
 def export_probe(
     model: Path, source: Manifest, out: Path, precision: str, megabytes: float | None
 ) -> Manifest:
-    if precision != "int8":
+    if precision == "fp32":
         raise InputError(
-            "A probe is fitted on 8-bit weights, and exports as int8 alone. Leave out --precision."
+            "A probe is fitted on 8-bit weights, so fp32 would only make it larger. Leave out --precision."
         )
     base = FrozenBase(read_reading(model), torch.device("cpu"), attn_implementation="eager")
     whole = WholeProbe(base, ProbeHead(load_file(model / HEAD)), read_base_ids(model)).eval()
@@ -64,6 +65,8 @@ def export_probe(
         )
     sample = torch.arange(3 * base.reading.window_tokens + 1) % 50 + 5
     graph = graphs.trace_module(whole, {"input_ids": sample}, OUTPUT_NAMES)
+    if precision == DYNAMIC:
+        use_integer_products(graph)
     graphs.quantise_weights(graph, graphs.exact_rounding)
     with new_folder(out) as folder:
         (folder / GRAPH).write_bytes(graph.SerializeToString())
@@ -74,31 +77,33 @@ def export_probe(
         record = {
             "source_hash": source.model_hash,
             "bytes": checked_size(folder, megabytes),
-            "parity": _checked_parity(whole, detector),
+            "parity": _checked_parity(whole, detector, precision),
             "int8_matrices": graphs.count_int8(graph),
             "vocabulary": detector.tokenizer.get_vocab_size(),
             "pruned": whole.base_ids is not None,
         }
         manifest = seal(folder, manifest.model_copy(update={"export": record}), read_fingerprints(model))
-        _carry_policy(model, source, folder, {"model_hash": manifest.model_hash, "runtime": detector.runtime})
+        if precision != DYNAMIC:
+            changes = {"model_hash": manifest.model_hash, "runtime": detector.runtime}
+            _carry_policy(model, source, folder, changes)
     return manifest
 
 
-def _checked_parity(whole: WholeProbe, detector: ProbeDetector) -> float:
+def _checked_parity(whole: WholeProbe, detector: ProbeDetector, precision: str) -> float:
     """The largest difference from torch's outputs, from one token to more than the windows hold."""
     reading = whole.reading
     (tokens,) = token_ids(detector.tokenizer, [" ".join(graphs.PROBE_SENTENCES)])
     lengths = (1, 2, 40, reading.window_tokens + 1, (reading.max_windows + 1) * reading.window_tokens)
     texts = [np.resize(tokens, length) for length in lengths]
-    gap = 0.0
-    for ids, found in zip(texts, detector.run(texts), strict=True):
-        with torch.no_grad():
-            expected = whole(torch.from_numpy(ids))
-        gap = float(np.max([gap, np.abs(np.hstack(expected) - np.hstack(found)).max()]))
-    if not gap <= TOLERANCE:
+    with torch.no_grad():
+        expected = np.array([np.hstack(whole(torch.from_numpy(ids))) for ids in texts])
+    found = np.array([np.hstack(outputs) for outputs in detector.run(texts)])
+    gap = float(np.abs(expected - found).max())
+    allowed = tolerance(precision, expected) if precision == DYNAMIC else TOLERANCE
+    if not gap <= allowed:
         raise CheckError(
-            f"The export's outputs differ from torch's by {gap:.3g}, over {TOLERANCE:g}. "
-            "This architecture does not export faithfully."
+            f"The export's outputs differ from torch's by {gap:.3g}, over {allowed:.3g}. "
+            f"This architecture does not export faithfully as {precision}."
         )
     return gap
 

@@ -33,7 +33,7 @@ VOCABULARY_SAMPLE: Final = 10_000
 
 
 def train_encoder(run: TrainingRun) -> Manifest:
-    release, train, dev, config, out, record, progress = run
+    release, train, dev, config, out, record, progress, _ = run
     accelerator = start_accelerator()
     source = locate(config.base, config.revision)
     tokenizer = source.tokenizer()

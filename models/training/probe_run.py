@@ -14,28 +14,18 @@ from scipy.special import expit
 from corpus import thai
 from corpus.columns import Floats, Integers, among, codes, pick
 from corpus.errors import InputError
-from corpus.eval.joining import Scored, read_rows
 from corpus.eval.thresholds.buckets import DEFAULT_AIM, Aim
-from corpus.eval.thresholds.calibration import (
-    HUMAN_COLUMNS,
-    TooFewHumansError,
-    describe_policy,
-    fit_policy,
-    light_edits,
-    plain_humans,
-    spare_light_edits,
-)
-from corpus.eval.thresholds.policy import POLICY_FILE
 from corpus.files import new_folder
 from corpus.json_records import write_record
 from corpus.labels import total_edit_ratios
+from corpus.models.default_policy import calibration_texts, write_default_policy
 from corpus.models.detectors.detector import BINARY, TERNARY, Detector, Outputs
 from corpus.models.detectors.manifest import TOKENIZER, Manifest, seal
 from corpus.models.detectors.network import HEAD, best_device
 from corpus.models.detectors.probe import BASE_IDS, READING, open_probe
 from corpus.models.detectors.probe_outputs import KINDS_FILE, KindNames
 from corpus.models.detectors.state_cache import StateCache
-from corpus.models.scoring import describe_scores, predict_all
+from corpus.models.scoring import predict_all
 from corpus.models.training.balance import reading_order, weighted_order
 from corpus.models.training.config import Distillation
 from corpus.models.training.examples import dev_result
@@ -80,7 +70,7 @@ class Reader:
         A teacher reads each of them too, within the same time.
         """
         deadline = self.started + ends * self.run.config.probe.minutes * 60
-        step = 16 if best_device().type == "cpu" else 256
+        step = (16 if best_device().type == "cpu" else 256) * self.cache.worker_count
         self.run.progress.stage(f"Reading {name}", len(rows))
         parts = []
         for start in range(0, len(rows), step):
@@ -97,13 +87,14 @@ class Reader:
 def train_probe(run: TrainingRun) -> Manifest:
     started = time.monotonic()
     base = choose_base(run.config, run.train.table)
-    reader = Reader(run, base, StateCache(base.reading), started)
+    reader = Reader(run, base, StateCache(base.reading, run.ray), started)
     examples = _examples(run, reader)
     dev = _in_order(run.dev.table.filter(~among(run.dev.table["provenance"], [AI_EDITED_HUMAN])), run)
     dev = dev[: len(reader.read("dev", dev[: run.config.dev_limit], FEWEST_DEV, DEV_ENDS))]
     aim = replace(DEFAULT_AIM, seed=run.config.seed)
-    edits = _calibration_edits(run, reader)
-    humans = _calibration_humans(run, reader, aim)
+    humans, edits = calibration_texts(run.release)
+    edits = _edits_in_time(edits, run, reader)
+    humans = _humans_in_time(humans, reader, aim)
     run.progress.stage("Fitting")
     head = fit_head(examples)
     record = run.record | {"base": Path(base.reading.base).name, "base_revision": base.reading.revision}
@@ -114,7 +105,7 @@ def train_probe(run: TrainingRun) -> Manifest:
         result = _on_dev(open_probe(folder, manifest), dev)
         record |= {"dev": result, "history": [result], "seconds": round(time.monotonic() - started, 2)}
         manifest = seal(folder, manifest.model_copy(update={"training": record}), run.fingerprints())
-        _calibrate(run, open_probe(folder, manifest), humans, edits, aim, folder)
+        write_default_policy(folder, run.release, humans, edits, aim, run.progress)
     return manifest
 
 
@@ -161,17 +152,15 @@ def _taught(teacher: Teacher, rows: pa.Table, settings: Distillation) -> Floats:
     return np.asarray((1 - settings.weight) * labels + settings.weight * expit(scores / settings.temperature))
 
 
-def _calibration_edits(run: TrainingRun, reader: Reader) -> pa.Table:
-    rows = light_edits(run.release, ["text"])
+def _edits_in_time(rows: pa.Table, run: TrainingRun, reader: Reader) -> pa.Table:
     if not len(rows):
         return rows
     rows = pick(rows, weighted_order(rows, np.ones(len(rows)), run.config.seed))
     return rows[: len(reader.read("light edits", rows[:MOST_EDITS], FEWEST_DEV, EDITS_END))]
 
 
-def _calibration_humans(run: TrainingRun, reader: Reader, aim: Aim) -> pa.Table:
+def _humans_in_time(rows: pa.Table, reader: Reader, aim: Aim) -> pa.Table:
     """A seeded sample of as many as there is time to read, with the languages and clusters taking turns."""
-    rows = plain_humans(read_rows(run.release, "calibration", [*HUMAN_COLUMNS, "text"]))
     if not len(rows):
         return rows
     rows = pick(rows, weighted_order(rows, np.ones(len(rows)), aim.seed))
@@ -202,18 +191,3 @@ def _save(folder: Path, base: Base, head: FittedHead) -> None:
 def _on_dev(detector: Detector, dev: pa.Table) -> dict[str, float]:
     scores = np.asarray(predict_all(detector, dev["text"])["score"], float)
     return {"rows": len(dev), **dev_result(among(dev["provenance"], AI_ORIGIN), scores)}
-
-
-def _calibrate(
-    run: TrainingRun, detector: Detector, humans: pa.Table, edits: pa.Table, aim: Aim, folder: Path
-) -> None:
-    about = describe_policy(aim, describe_scores(detector), run.release.name, run.release.sha256)
-    about |= spare_light_edits(predict_all(detector, edits["text"]))
-    try:
-        fit_policy(Scored(humans, predict_all(detector, humans["text"])), aim, about).save(
-            folder / POLICY_FILE
-        )
-    except TooFewHumansError as error:
-        run.progress.note(
-            f"The detector has no thresholds yet. {error} `corpus recalibrate` takes any human texts."
-        )

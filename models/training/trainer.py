@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus.errors import require
+from corpus.errors import InputError, require
 from corpus.eval.fingerprints import Fingerprints
 from corpus.eval.metrics.failures import main_class_gaps
 from corpus.files import check_new_folder
@@ -15,6 +15,7 @@ from corpus.models.detectors.manifest import Manifest, read_fingerprints
 from corpus.models.training.config import Config
 from corpus.models.training.examples import Rows, read_rows
 from corpus.progress import SILENT, Progress
+from corpus.recipe import Ray
 from corpus.releases import Release, open_release
 
 
@@ -29,6 +30,8 @@ class TrainingRun(NamedTuple):
     #: How the detector was made, for its manifest. The trainer adds to it.
     record: dict[str, Any]
     progress: Progress
+    #: Where a probe's model reads the texts, if not in this process.
+    ray: Ray | None = None
 
     def fingerprints(self) -> Fingerprints:
         """Of the training rows, and of what the base model and the teacher were trained on."""
@@ -42,12 +45,23 @@ def fingerprints_of(release: Release, rows: Rows, models: Sequence[str | Path | 
 
 
 def train(
-    release: str | Path | Release, config: Config, out: str | Path, progress: Progress = SILENT
+    release: str | Path | Release,
+    config: Config,
+    out: str | Path,
+    progress: Progress = SILENT,
+    ray: Ray | None = None,
 ) -> Manifest:
-    """Train on `train`, select on `dev`, and write the detector to `out`. An interrupted run resumes."""
+    """Train on `train`, select on `dev`, and write the detector to `out`. An interrupted run resumes.
+
+    With `ray`, the default detector's model reads the texts on the workers of that cluster.
+    """
     release = open_release(release)
     out = Path(out)
     check_new_folder(out)
+    if ray and config.kind != "probe":
+        raise InputError(
+            "Only the default detector reads on Ray. To tune on several GPUs, use `accelerate launch`."
+        )
     if config.kind == "encoder":
         require("accelerate", "train", "Training an encoder")
     if config.kind == "probe":
@@ -58,7 +72,7 @@ def train(
     for gap in main_class_gaps(rows.table):
         progress.note(gap)
     trainer = function_at(str(KINDS[config.kind].trainer))
-    manifest: Manifest = trainer(TrainingRun(release, rows, dev, config, out, record, progress))
+    manifest: Manifest = trainer(TrainingRun(release, rows, dev, config, out, record, progress, ray))
     return manifest
 
 

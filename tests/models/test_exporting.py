@@ -44,6 +44,12 @@ def test_integer_products_score_a_text_alike_in_any_company(trained, texts, scor
     assert together == pytest.approx(scores(trained, texts), abs=0.2)
 
 
+def test_the_last_layer_works_on_the_first_token_alone(exported):
+    nodes = onnx.load(exported / "model.onnx").graph.node
+    cut = [node for node in nodes if node.op_type == "Slice" and "first_token" in node.output[0]]
+    assert len(cut) == 2  # The attention's result, and the states that it is added to.
+
+
 def test_scoring_an_export_imports_no_torch(exported, release, tmp_path):
     code = "import sys, corpus.models as m; m.score(*sys.argv[1:], ['dev']); print(*sys.modules)"
     arguments = [exported, release, tmp_path / "p.csv"]
@@ -72,6 +78,7 @@ def test_an_export_that_fails_a_check_leaves_nothing(trained, exported, tmp_path
     bias = next(tensor for tensor in graph.graph.initializer if tensor.name.endswith("out_proj.bias"))
     bias.raw_data = np.array([3, -3], np.float32).tobytes()
     monkeypatch.setattr("corpus.models.exports.graphs.trace", lambda *_: graph)
+    monkeypatch.setattr("corpus.models.exports.first_token.skip_unread_tokens", lambda _: None)
     with pytest.raises(CheckError, match=r"over the limit of 0\.01 MB"):
         export(trained, tmp_path / "out", max_megabytes=0.01)
     with pytest.raises(CheckError, match="differ from torch"):

@@ -6,6 +6,7 @@ import onnx
 import pytest
 import torch
 
+from corpus import open_release
 from corpus.columns import to_table
 from corpus.errors import InputError
 from corpus.eval import evaluate, load_policy
@@ -66,6 +67,19 @@ def test_the_export_is_one_graph_of_8_bit_weights_with_the_same_answers(
     for column in ("score", "assistance", "p_ai"):
         np.testing.assert_allclose(ours[column].to_numpy(), theirs[column].to_numpy(), atol=1e-3)
     assert CalibratedDetector(tmp_path / "web").detect(synthetic.ornate()).decision == "flagged"
+
+
+def test_the_fast_export_is_calibrated_on_its_own_scores(release, tiny, cli, scores, tmp_path):
+    train(release, frozen(tiny("llama", num_hidden_layers=1, intermediate_size=128)), tmp_path / "probe")
+    fast = tmp_path / "fast"
+    code, _, _ = cli(
+        "export", tmp_path / "probe", "--out", fast, "--precision", "int8-dynamic", "--release", release
+    )
+    humans = open_release(release).read("calibration")["text"].to_pylist()
+    own = scores(fast, humans)
+    (bucket,) = CalibratedDetector(fast).policy.buckets
+    assert code == 0 and bucket.threshold == np.sort(own)[bucket.rank - 1]
+    assert 0 < np.abs(own - scores(tmp_path / "probe", humans)).max() < 0.5
 
 
 def test_a_second_run_reads_no_text_again_and_checking_a_text_caches_nothing(

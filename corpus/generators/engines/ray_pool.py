@@ -44,7 +44,7 @@ class RayEngine(Engine):
     ) -> None:
         """`open_engine` is called in each worker."""
         super().__init__(model)
-        _join(settings)
+        join_cluster(settings)
         self._open_engine = open_engine
         self._progress = progress
         gpus = int(ray.cluster_resources().get("GPU", 0))
@@ -116,7 +116,8 @@ class RayEngine(Engine):
             ray.kill(worker.actor)
 
 
-def _join(settings: Ray) -> None:
+def join_cluster(settings: Ray) -> None:
+    """Connect to the cluster at the settings' address, or start one on this machine."""
     if ray.is_initialized():
         return
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -124,7 +125,7 @@ def _join(settings: Ray) -> None:
         try:
             ray.init(settings.address, log_to_driver=False)
         except ConnectionError as error:
-            raise EngineError(f"Cannot reach Ray at {settings.address}. Check address in [ray].") from error
+            raise EngineError(f"Cannot reach Ray at {settings.address}. Check the address.") from error
         return
     _start_on_loopback()
 
@@ -144,7 +145,7 @@ def _start_on_loopback() -> None:
     except (ImportError, AttributeError) as error:
         raise EngineError(
             f"Ray {ray.__version__} cannot be held to loopback. Install the version that the extra "
-            '"ray" names, or start a cluster yourself and set address in [ray].'
+            '"ray" names, or start a cluster yourself and give its address.'
         ) from error
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     ray_constants.ENABLE_RAY_CLUSTER = False
