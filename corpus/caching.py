@@ -4,6 +4,7 @@ A result is found by all that it depends on: the program's own code and the sett
 content is its key. A file is named after its hash, so a damaged one is noticed, and its rows are worked out again.
 """
 
+import json
 import shutil
 import sys
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,6 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from corpus import thai
 from corpus.columns import Integers, positions
-from corpus.files import installed_versions
 from corpus.long_columns import blocks
 from corpus.parallel import in_parallel
 from corpus.records import digest
@@ -27,19 +27,6 @@ from corpus.scratch import ScratchSpace
 
 CACHE_FOLDER = ".corpus-cache"
 WORTH_KEEPING_BYTES = 8 << 20
-#: The libraries whose results are in the cache.
-_LIBRARIES = (
-    "numba",
-    "numpy",
-    "pyarrow",
-    "pyromark",
-    "pythainlp",
-    "python-crfsuite",
-    "rapidfuzz",
-    "regex",
-    "selectolax",
-    "xxhash",
-)
 _KEY = "key"
 
 
@@ -60,7 +47,7 @@ class BuildCache:
         """A folder for the results of work on this much text under these settings, if they are worth keeping."""
         if self._root is None or not worth_keeping(text_bytes):
             return None
-        folder = self._root / digest(program_digest(), settings)
+        folder = self._root / _folder_name(*settings)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (self._root / ".gitignore").write_text("*\n", encoding="utf-8")
@@ -72,6 +59,23 @@ class BuildCache:
     def rows(self, text_bytes: int, *settings: object) -> "RowCache":
         """The cache of one kind of work that goes row by row."""
         return RowCache(self.folder_for(text_bytes, *settings), self.scratch)
+
+    def keep(self, text_bytes: int, name: str, value: Any) -> None:
+        """Store a JSON value in the place of any other of that name, if the disk allows."""
+        if folder := self.folder_for(text_bytes, name):
+            for file in folder.glob("*"):
+                _remove(file)
+            with suppress(OSError):
+                _write(folder, pa.table({"value": [json.dumps(value)]}))
+
+    def recall(self, name: str) -> Any:
+        """The value that was kept under that name, or None."""
+        if self._root is None or not self._root.is_dir():
+            return None
+        for file in (self._root / _folder_name(name)).glob("*"):
+            if table := _read(file):
+                return json.loads(table["value"][0].as_py())
+        return None
 
     def drop_unused(self) -> None:
         """Remove all that this build has not asked for, such as the texts of a source that is gone."""
@@ -162,6 +166,10 @@ class RowCache:
         return pa.table(columns, schema=table.schema)
 
 
+def _folder_name(*settings: object) -> str:
+    return digest(program_digest(), settings)
+
+
 def _write(folder: Path, table: pa.Table) -> pa.Table:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
@@ -205,6 +213,8 @@ def program_digest() -> str:
     """A hash of this package's code and data, the text rules among them, and of what it runs on."""
     code = xxh3_128()
     for folder in (Path(__file__).parent, Path(thai.__file__).parent):
-        for file in sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")]):
+        for file in sorted([*folder.rglob("*.py"), *folder.rglob("*.toml"), *folder.rglob("*.sql")]):
             code.update(file.read_bytes())
-    return digest(code.hexdigest(), sys.version, installed_versions(_LIBRARIES))
+    # The name of each such folder holds a package's name and version.
+    packages = {entry.name for folder in sys.path for entry in Path(folder).glob("*.dist-info")}
+    return digest(code.hexdigest(), sys.version, sorted(packages))

@@ -66,6 +66,8 @@ def pick(table: pa.Table, indices: Integers) -> pa.Table:
 
 def take(table: pa.Table, indices: Integers) -> pa.Table:
     """`table.take` for short columns. Those that are all null take neither time nor room."""
+    if np.array_equal(indices, np.arange(len(table))):
+        return table
     filled = [name for name in table.column_names if table[name].null_count < len(table)]
     return conform(table.select(filled or table.column_names).take(indices), table.schema)
 

@@ -78,6 +78,8 @@ def gather(column: pa.ChunkedArray, indices: Integers, scratch: ScratchSpace) ->
     """`column.take(indices)`, with null for an index of -1."""
     if not len(indices):
         return pa.chunked_array([], column.type)
+    if np.array_equal(indices, np.arange(len(column))):
+        return column
     chunks = [chunk for chunk in column.chunks if len(chunk)]
     starts = np.cumsum([0, *map(len, chunks)])
     owners = np.searchsorted(starts, indices, "right") - 1
@@ -101,8 +103,6 @@ def gather(column: pa.ChunkedArray, indices: Integers, scratch: ScratchSpace) ->
 
 def gather_rows(rows: pa.Table, indices: Integers, scratch: ScratchSpace) -> pa.Table:
     """`rows.take(indices)`, whose long columns stay out of memory."""
-    if np.array_equal(indices, np.arange(len(rows))):
-        return rows
     long = {name: gather(rows[name], indices, scratch) for name in LONG_COLUMNS if name in rows.column_names}
     return with_columns(take(without_long(rows), indices), **long).select(rows.column_names)
 

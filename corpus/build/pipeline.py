@@ -9,6 +9,7 @@ from corpus.build.assembly import SnapshotAssembler
 from corpus.build.generating import generate
 from corpus.build.history import History, read_history
 from corpus.build.intake import Exclusions, reject_struck, take_in
+from corpus.build.last_build import LastBuild
 from corpus.build.live_catalog import CatalogUpdater
 from corpus.build.roots import Roots, may_generate
 from corpus.build.summary import Summary, summarise
@@ -29,7 +30,7 @@ from corpus.plan.roster import WriterRoster
 from corpus.plan.scheduler import RequestScheduler
 from corpus.progress import SILENT, Progress
 from corpus.recipe import Recipe, load_recipe
-from corpus.records import Row, is_generated
+from corpus.records import is_generated
 from corpus.scratch import ScratchSpace
 from corpus.splits.placement import place
 
@@ -51,24 +52,29 @@ def build(
     forget_releases = as_list(forget_releases)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     with nullcontext() if dry_run else exclusive(recipe.folder):
+        cache = BuildCache(ScratchSpace(recipe.folder), None if dry_run else recipe.folder)
+        last_build = LastBuild(recipe, cache, progress)
+        if not forget_releases and (summary := last_build.repeat()):
+            return summary
         writers = WriterRoster(recipe)
         checks.check_sources(recipe)
         journal = Journal(recipe.folder, read_only=dry_run)
-        cache = BuildCache(ScratchSpace(recipe.folder), None if dry_run else recipe.folder)
         history = read_history(
             recipe, journal, cache.scratch, progress, dry_run=dry_run, forget=forget_releases
         )
-        assembler, roots = _place_sources(writers, history, journal, cache, progress)
+        assembler, roots = _place_sources(writers, history, journal, cache, last_build.progress)
         cache.drop_unused()
 
         progress.stage("Planning")
         planner = JobPlanner(writers, history.stored_jobs, journal.jobs)
-        jobs = planner.plan([root for root in roots if may_generate(root, recipe)])
+        chosen = planner.choose_roots([root for root in roots.placed if may_generate(root, recipe)])
+        working = roots.complete(chosen)
+        jobs = planner.plan(chosen)
         _confirm_replacing(jobs, history, journal, progress, go_on=dry_run or replace_paid)
         scheduler = RequestScheduler(jobs, writers, history.stored_jobs, journal, progress)
         frozen_ids = set(history.frozen["id"].filter(is_generated(history.frozen)).to_pylist())
         unused = unused_keys(jobs, history.stored_jobs)
-        scheduler.results.keep_frozen(roots, history.stored_jobs, unused, frozen_ids)
+        scheduler.results.keep_frozen(working, history.stored_jobs, unused, frozen_ids)
         if dry_run:
             return _preview(scheduler, assembler)
 
@@ -80,12 +86,14 @@ def build(
         history.stored_jobs.note_set_aside(unused)
         _store(snapshot, scheduler, assembler, progress)
         made = [reply for request, reply in journal.replies.items() if request not in earlier_replies]
-        return summarise(snapshot, recipe, dry_run=False, made=made, pending=[], samples={})
+        summary = summarise(snapshot, recipe, dry_run=False, made=made, pending=[], samples={})
+        last_build.remember(snapshot, summary)
+        return summary
 
 
 def _place_sources(
     writers: WriterRoster, history: History, journal: Journal, cache: BuildCache, progress: Progress
-) -> tuple[SnapshotAssembler, list[Row]]:
+) -> tuple[SnapshotAssembler, Roots]:
     """Read, cluster and split. Also returns the rows that generated rows may descend from."""
     recipe = writers.recipe
     exclusions = Exclusions(recipe, cache.scratch)
@@ -109,7 +117,8 @@ def _place_sources(
     may_have_generated = recipe.generators or recipe.rewriters or history.stored_jobs.by_key
     recheck_cache = cache.folder_for(text_bytes, "search of all rows") if may_have_generated else None
     assembler = SnapshotAssembler(recipe, history, sources, exclusions, placement, journal, recheck_cache)
-    return assembler, roots.placed(placement.forced)
+    roots.register(placement.forced)
+    return assembler, roots
 
 
 def _confirm_replacing(

@@ -18,6 +18,9 @@ _BY_CLASS = ", ".join(f"count(*) FILTER (provenance = '{name}') AS {name}" for n
 _BY_SPLIT = ", ".join(f"count(*) FILTER (split = '{name}') AS {name}" for name in SPLITS)
 _CLASS_BITS = f"bit_or(1 << list_position({list(PROVENANCES)}, provenance))"
 _SPLIT_ORDER = f"list_position({list(SPLITS)}, split)"
+#: The rows that the splits' shares are of, and those of them that have one source and language.
+_SHARED_OUT = "texts WHERE generated_at IS NULL AND NOT held_out"
+_STRATUM = f"{_SHARED_OUT} AND source = ? AND language IS NOT DISTINCT FROM ?"
 _ONLY_IN = f"""
     SELECT source, provenance, generator, rewriter, count(*) AS texts, {_BY_SPLIT}
     FROM {{}} ANTI JOIN {{}} USING (id) GROUP BY ALL ORDER BY ALL"""
@@ -49,13 +52,12 @@ QUERIES = {
         SELECT language, count(DISTINCT cluster_id) FILTER (split = 'calibration') AS clusters
         FROM texts WHERE provenance = 'human' AND NOT perturbed AND language <> 'other' GROUP BY ALL ORDER BY ALL""",
     "strata": f"""
-        SELECT source, language, count(*) AS texts, {_BY_SPLIT}, max(size) AS largest_cluster,
-            max({{'texts': by_author, 'name': author}}) FILTER (author IS NOT NULL) AS busiest
-        FROM (
-            SELECT source, language, split, author, count(*) OVER (PARTITION BY source, language, cluster_id) AS size,
-                count(*) OVER (PARTITION BY source, language, author) AS by_author
-            FROM texts WHERE generated_at IS NULL AND NOT held_out)
+        SELECT source, language, count(*) AS texts, {_BY_SPLIT} FROM {_SHARED_OUT}
         GROUP BY source, language ORDER BY source, language""",
+    "largest_cluster": f"SELECT count(*) AS texts FROM {_STRATUM} GROUP BY cluster_id ORDER BY texts DESC LIMIT 1",
+    "busiest_author": f"""
+        SELECT author AS name, count(*) AS texts FROM {_STRATUM} AND author IS NOT NULL
+        GROUP BY author ORDER BY texts DESC, name DESC LIMIT 1""",
     "languages": f"SELECT language, {_BY_CLASS} FROM texts GROUP BY language ORDER BY language",
     "lengths": f"SELECT bucket AS length, {_BY_CLASS} FROM texts GROUP BY bucket ORDER BY min(words)",
     "sources": f"SELECT source, {_BY_CLASS} FROM texts GROUP BY source ORDER BY source",

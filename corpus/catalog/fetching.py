@@ -25,13 +25,21 @@ def texts(
 ) -> pa.Table:
     """Stored rows as TEXTS, in the order of their build, and on disk. Without `raw`, `raw_text` is null."""
     connection.execute("SET arrow_large_buffer_size = true; SET memory_limit = '2GB'")
-    raw_text = "coalesce(raw_text, text)" if raw else "NULL::VARCHAR"
-    query = f"SELECT * REPLACE ({raw_text} AS raw_text) FROM store.texts WHERE {where}"
+    columns = "*" if raw else "* EXCLUDE (raw_text)"
+    batches = connection.sql(f"SELECT {columns} FROM store.texts WHERE {where}").to_arrow_reader(ROWS_AT_ONCE)
     schema = TEXTS.append(pa.field("build_order", pa.int64()))
-    table = on_disk(connection.sql(query).to_arrow_reader(ROWS_AT_ONCE), schema, scratch)
+    table = on_disk(map(_with_raw_text, batches) if raw else batches, schema, scratch)
     connection.execute("SET arrow_large_buffer_size = false")
     order = np.asarray(pc.sort_indices(table["build_order"]), np.int64)
     return gather_rows(table.drop_columns("build_order"), order, scratch)
+
+
+def _with_raw_text(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The catalog stores a null for a `raw_text` that equals `text`."""
+    raw_text = batch["text"]
+    if batch["raw_text"].null_count < len(batch):
+        raw_text = pc.coalesce(batch["raw_text"], batch["text"])
+    return batch.drop_columns("raw_text").append_column("raw_text", raw_text)
 
 
 def frozen_texts(connection: Connection, scratch: ScratchSpace) -> pa.Table:

@@ -42,13 +42,13 @@ def _matches(connection: Connection, texts: pa.Table) -> pa.Table:
     equal = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in [*filled, "wording"])
     differences = ", ".join(f"old.{name} IS DISTINCT FROM new.{name} AS {name}" for name in _PLACEMENT)
     query = f"""
-        SELECT old.place, new.build_order AS number, {differences}
+        SELECT old.place, new.build_order AS number, {equal} AS equal, {differences}
         FROM (SELECT *, rowid AS place, hash(text, raw_text) AS wording FROM store.texts WHERE {still_empty}) old
-        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new ON {equal}"""
+        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new USING (id)"""
     connection.register("incoming", texts)
     matches = connection.sql(query).to_arrow_table()
     connection.unregister("incoming")
-    return matches
+    return matches.filter(matches["equal"])
 
 
 def _delete(connection: Connection, places: Integers) -> None:

@@ -57,11 +57,15 @@ class JobPlanner:
         self._started = started
         self._turns = Counter[tuple[object, ...]]()
 
+    def choose_roots(self, rows: Sequence[Row]) -> list[Row]:
+        """The source rows to work on, in their turn. Each needs only its `identity`, `source` and `group_id`."""
+        return self._within_limits(sorted(rows, key=self._priority))
+
     def plan(self, rows: Sequence[Row]) -> list[Job]:
-        """The jobs that start from these source rows, each of which has an `identity`."""
+        """The jobs that start from these source rows, as `choose_roots` gave them."""
         jobs: list[Job] = []
         drafted_groups = set()
-        for row in self._within_limits(sorted(rows, key=self._priority)):
+        for row in rows:
             if row["provenance"] == HUMAN and row["group_id"] not in drafted_groups:
                 drafted_groups.add(row["group_id"])
                 jobs += self._drafts(row)

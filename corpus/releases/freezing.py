@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +17,6 @@ from corpus.catalog import connect, fetching, writing
 from corpus.catalog.connection import exclusive
 from corpus.columns import among, as_list, mask
 from corpus.errors import CheckError, InputError
-from corpus.files import installed_versions
 from corpus.progress import SILENT, Progress
 from corpus.records import SPANS
 from corpus.releases import sealing
@@ -125,7 +126,7 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         "counts": {split: int(among(rows["split"], [split]).sum()) for split in SPLITS},
         **options,
         "earlier_releases": earlier,
-        "packages": installed_versions(_PACKAGES),
+        "packages": _versions(),
         **public.facts,
         "boilerplate": boilerplate.to_release(rows, evidence.recipe.similarity.shingle, hidden),
         "audit": audit,
@@ -151,3 +152,11 @@ def _audited(evidence: Evidence, options: FreezeOptions, progress: Progress) -> 
     if not options["text_withheld"] and (remark := contacts_remark(audit["contacts"])):
         progress.note(remark)
     return audit
+
+
+def _versions() -> dict[str, str]:
+    found = {}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found

@@ -16,7 +16,7 @@ from corpus.columns import among, positions, with_columns
 from corpus.errors import InputError
 from corpus.long_columns import LONG_COLUMNS, filled_from, gather_rows
 from corpus.progress import Progress
-from corpus.recipe import load_recipe
+from corpus.recipe import Recipe, load_recipe
 from corpus.recipe.loading import RECIPE_FILE
 from corpus.records import digest
 from corpus.releases.evidence import Evidence, from_release
@@ -189,10 +189,17 @@ def check_current(evidence: Evidence, folder: Path) -> None:
         today = load_recipe(folder).model_dump(mode="json", exclude=_NOT_BUILT_ON)
         if today != recipe.model_dump(mode="json", exclude=_NOT_BUILT_ON):
             raise _outdated(RECIPE_FILE)
+    if name := changed_source(recipe, facts):
+        raise _outdated(f'The data of "{name}"')
+
+
+def changed_source(recipe: Recipe, facts: Mapping[str, Any]) -> str | None:
+    """The name of a source or an exclusion whose data are known to differ from what a build's `facts` record."""
     for sources, read in ((recipe.sources, facts["sources"]), (recipe.excluded_sources, facts["excluded"])):
         for source in sources:
             if current_origin_digest(source, recipe) not in (None, read[source.name].get("digest")):
-                raise _outdated(f'The data of "{source.name}"')
+                return source.name
+    return None
 
 
 def _outdated(what: str) -> InputError:

@@ -17,6 +17,8 @@ from corpus.thai.points import kernel
 TEST = SPLITS.index("test")
 #: How far from its share a split may be, and the share of a stratum above which one cluster can force that.
 TOLERANCE = 0.02
+#: A stratum of a few texts cannot come within that, so a miss by fewer texts than this is not reported.
+_FEWEST_MISPLACED = 3
 
 
 def split_numbers(names: pa.ChunkedArray) -> Integers:
@@ -96,28 +98,35 @@ def _fill(chosen: Any, order: Any, starts: Any, strata: Any, sizes: Any, shares:
 def uneven_strata(rows: pa.Table, recipe: Recipe) -> list[dict[str, Any]]:
     """The strata that miss their shares, with the cause. Shares are of source rows that are not held out."""
     held_out = of_held_out_machine(rows, positions(rows["parent_id"], rows["id"]), recipe.splits.hold_out)
-    with counts.counting(texts=with_columns(rows, held_out=held_out)) as count:
-        strata = count("strata")
+    sources = {
+        source.name
+        for source in recipe.sources
+        if source.role != "benchmark" and source.family_name not in recipe.splits.hold_out.sources
+    }
     found = []
-    for stratum in strata:
-        source = next((source for source in recipe.sources if source.name == stratum["source"]), None)
-        if (
-            source is None
-            or source.role == "benchmark"
-            or source.family_name in recipe.splits.hold_out.sources
-        ):
-            continue
-        got = {split: round(stratum[split] / stratum["texts"], 3) for split in SPLITS}
-        gap = max(abs(a - b) for a, b in zip(got.values(), shares_of(source.name, recipe), strict=True))
-        largest = stratum["largest_cluster"] / stratum["texts"]
-        if gap > TOLERANCE:
-            cause = f"one cluster holds {largest:.0%}"
-            if (author := stratum["busiest"]) and author["texts"] * 2 > stratum["largest_cluster"] > 1:
-                cause += f', as "{author["name"][:60]}" wrote them. '
-                cause += 'If that is no single writer, set columns = { author = "" }'
-            if largest <= TOLERANCE:
-                cause = "holdouts, links or earlier builds fix the split of some clusters"
-            found.append(
-                {key: stratum[key] for key in ("source", "language", "texts")} | got | {"cause": cause}
-            )
+    with counts.counting(texts=with_columns(rows, held_out=held_out)) as count:
+        for stratum in count("strata"):
+            got = {split: round(stratum[split] / stratum["texts"], 3) for split in SPLITS}
+            wanted = shares_of(stratum["source"], recipe)
+            gap = max(abs(a - b) for a, b in zip(got.values(), wanted, strict=True))
+            if (
+                stratum["source"] in sources
+                and gap > TOLERANCE
+                and gap * stratum["texts"] >= _FEWEST_MISPLACED
+            ):
+                named = {key: stratum[key] for key in ("source", "language", "texts")}
+                found.append(named | got | {"cause": _cause(stratum, count)})
     return found
+
+
+def _cause(stratum: dict[str, Any], count: counts.Count) -> str:
+    names = (stratum["source"], stratum["language"])
+    largest = count("largest_cluster", *names)[0]["texts"]
+    if largest / stratum["texts"] <= TOLERANCE:
+        return "holdouts, links or earlier builds fix the split of some clusters"
+    cause = f"one cluster holds {largest / stratum['texts']:.0%}"
+    for author in count("busiest_author", *names):
+        if author["texts"] * 2 > largest > 1:
+            cause += f', as "{author["name"][:60]}" wrote them. '
+            cause += 'If that is no single writer, set columns = { author = "" }'
+    return cause

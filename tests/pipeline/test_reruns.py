@@ -1,5 +1,6 @@
 """A rerun that reuses the last build's work, with text on disk, gives what a fresh build in memory gives."""
 
+import os
 import resource
 import shutil
 import signal
@@ -10,13 +11,23 @@ import pytest
 from project import Project
 from standin import prose, reword
 
+import corpus
 from corpus import caching, long_columns, scratch
+from corpus.build import Progress, pipeline
 from corpus.catalog import connect, fetching
 from corpus.errors import StorageError
 from corpus.gates import final_texts, long_documents
 from corpus.scratch import ScratchSpace
 
 TABLES = ("rejections", "near_duplicates", "links", "inputs", "facts")
+
+
+class Notes(Progress):
+    def __init__(self):
+        self.notes = []
+
+    def note(self, message):
+        self.notes.append(message)
 
 
 @contextmanager
@@ -185,6 +196,35 @@ def test_the_cache_keeps_no_text_that_has_left_the_sources(project, large):
     project.source("a", rows[::2], strip=["Stripped"]).build()
     assert cached("Stays")
     assert not any(map(cached, ["Withdrawn", "Stripped", "Dropped"]))
+
+
+def test_an_unchanged_project_is_not_built_again(project, large, monkeypatch):
+    rows = [{"id": number, "text": prose(number), "unused": 1} for number in range(10)]
+    first = Notes()
+    summary = project.source("a", rows).build(progress=first)
+    builds = []
+    take_in = pipeline.take_in
+    monkeypatch.setattr(pipeline, "take_in", lambda *arguments: builds.append(1) or take_in(*arguments))
+    again = Notes()
+    assert project.build(progress=again) == summary
+    assert again.notes == first.notes != []
+    assert builds == []
+
+    # An edit that leaves the file's size and time as they were.
+    file = project.folder / "a.jsonl"
+    status = file.stat()
+    file.write_text(file.read_text().replace('"id": 0', '"id": 1'))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert set(project.build().rejections[0].values()) >= {"id_conflict", 2}
+    corpus.strike(project.column("SELECT id FROM texts")[0], project.folder, reason="withdrawn")
+    project.build()
+    project.recipe["seed"] += 1
+    project.build()
+    (project.folder / "catalog.duckdb").unlink()
+    project.build()
+    project.build()
+    assert len(builds) == 4
+    assert project.column("SELECT count(*) FROM texts") == [7]
 
 
 def test_other_code_does_not_use_the_cache(project, large, monkeypatch):
