@@ -184,3 +184,21 @@ def test_a_source_text_that_lost_its_ending_is_filled(project):
         connection.execute(change, [short, name])
     filled = corpus.fill(project.freeze(without_text=True), "filled")
     assert short != text and any(short in filled.read(split)["text"].to_pylist() for split in SPLITS)
+
+
+def test_a_folder_may_be_a_string_and_one_name_needs_no_list(project, monkeypatch):
+    project.source("open", 6, license="MIT").source("other", 2).build()
+    folder = str(project.folder)
+    monkeypatch.chdir(project.folder.parent)
+    corpus.freeze("v1", folder, exclude_licenses="unknown")
+    release = corpus.open_release("v1", folder)
+    assert release.read("train", "source").to_pydict() == {
+        "source": ["open"] * release.manifest["counts"]["train"]
+    }
+    assert len(corpus.load("v1", "train", folder)) == release.manifest["counts"]["train"]
+    victim = release.read("train", "id")["id"][0].as_py()
+    assert len(release.spans(victim)) == 0
+    assert corpus.strike(victim, folder, reason="withdrawn") == [victim]
+    corpus.unstrike(victim, folder)
+    with pytest.raises(InputError, match="Release v1 is not missing"):
+        project.build(forget_releases="v1")

@@ -5,7 +5,6 @@ import json
 import duckdb
 import pytest
 
-import corpus
 from corpus.catalog.journal import Journal
 from corpus.errors import InputError
 from corpus.files import new_folder, write_text
@@ -91,21 +90,3 @@ def test_earlier_output_is_replaced(place, name):
 def test_folder_is_refused_before_it_is_filled(place, name):
     with pytest.raises(InputError), new_folder(place / name):
         pytest.fail("The work began.")
-
-
-def test_a_folder_may_be_a_string_and_one_name_needs_no_list(project, monkeypatch):
-    project.source("open", 6, license="MIT").source("other", 2).build()
-    folder = str(project.folder)
-    monkeypatch.chdir(project.folder.parent)
-    corpus.freeze("v1", folder, exclude_licenses="unknown")
-    release = corpus.open_release("v1", folder)
-    assert release.read("train", "source").to_pydict() == {
-        "source": ["open"] * release.manifest["counts"]["train"]
-    }
-    assert len(corpus.load("v1", "train", folder)) == release.manifest["counts"]["train"]
-    victim = release.read("train", "id")["id"][0].as_py()
-    assert len(release.spans(victim)) == 0
-    assert corpus.strike(victim, folder, reason="withdrawn") == [victim]
-    corpus.unstrike(victim, folder)
-    with pytest.raises(InputError, match="Release v1 is not missing"):
-        project.build(forget_releases="v1")
