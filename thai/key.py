@@ -115,26 +115,24 @@ def fold(data: Array, table: Array, key: Array, length: int) -> int:
     """
     at = 0
     while at < len(data):
-        byte = data[np.uint64(at)]
-        if byte < 128:
-            if at + 8 <= len(data) and _are_ascii(data, at):
-                for code in _eight_codes(data, table, at):
-                    key[np.uint64(length)] = code
-                    length += code != 0
-                at += 8
-                continue
-            code = table[byte]
+        while at + 8 <= len(data) and _are_ascii(data, at):
+            for code in _eight_codes(data, table, at):
+                key[np.uint64(length)] = code
+                length += code != 0
+            at += 8
+        while at < len(data) and data[np.uint64(at)] < 128:
+            code = table[data[np.uint64(at)]]
             key[np.uint64(length)] = code
             length += code != 0
             at += 1
-            continue
-        point, at = decode(data, at)
-        code = table[point]
-        if code > 0:
-            length = _append(key, length, code)
-        while code < 0 and table[-code]:
-            length = _append(key, length, table[-code])
-            code -= 1
+        while at < len(data) and data[np.uint64(at)] >= 128:
+            point, at = decode(data, at)
+            code = table[point]
+            if code > 0:
+                length = _append(key, length, code)
+            while code < 0 and table[-code]:
+                length = _append(key, length, table[-code])
+                code -= 1
     return length
 
 

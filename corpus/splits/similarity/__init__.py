@@ -15,6 +15,8 @@ The search is a chain of numba kernels, which read Arrow's buffers directly and 
    probes it hits often enough. Shingles are hashed again rather than stored, so memory grows with the number of
    texts and not with their length.
 
+`search_cache` lets the next search skip the texts that nothing has changed for.
+
 Kernels take named tuples of arrays, and buffers that their caller made, since they may not allocate for each text.
 """
 

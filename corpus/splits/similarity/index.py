@@ -218,26 +218,27 @@ def look_up(index: Index, hashes: Array, rank: int, found: Array, places: Array)
     entries = index.entries
     bands = index.bands
     words = index.words
+    sentinel = len(entries) - 1
     near = choose_flagged(hashes, index.coarse, wide(_COARSE_SHIFT), found)
     # Each loop asks for the memory that the next one reads, so that the cache misses overlap.
     for at in range(len(near)):
         places[at] = _cell(bands, near[at] & ~index.rank_mask)
         prefetch(wide(words.ctypes.data) + 8 * (places[at] >> 5))  # type: ignore[call-arg]
-    passed = 0
     for at in range(len(near)):
         cell = places[at]
         bits = wide(words[np.uint64(cell >> 5), _BITS])
         # Each cell that is set before this one has at least one entry, and most have just one.
-        place = words[np.uint64(cell >> 5), _START] + count_bits(bits & ~(-1 << (cell & 31)))  # type: ignore[call-arg]
-        places[np.uint64(passed)] = place
-        near[np.uint64(passed)] = near[at]
+        before: int = count_bits(bits & ~(-1 << (cell & 31)))  # type: ignore[call-arg]
+        place = words[np.uint64(cell >> 5), _START] + before
         is_set = bits >> (cell & 31) & 1
-        prefetch(wide(entries.ctypes.data) + 8 * place * is_set)  # type: ignore[call-arg]
-        passed += is_set
+        places[at] = sentinel + (place - sentinel) * is_set
+        prefetch(wide(entries.ctypes.data) + 8 * places[at])
     count = 0
-    for at in range(passed):
+    for at in range(len(near)):
         low = places[at]
         prefix = near[at] & ~index.rank_mask
+        if entries[np.uint64(low)] - prefix >= rank:
+            continue
         if entries[low] < prefix:
             high = wide(words[(_cell(bands, prefix) >> 5) + 1, _START])
             while low < high:

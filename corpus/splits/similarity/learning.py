@@ -10,7 +10,7 @@ from corpus.splits.similarity.index import Postings
 from corpus.splits.similarity.shingles import distinct, held, runs, set_of
 from corpus.splits.similarity.sketches import Rule, Sketches
 from corpus.splits.similarity.suspects import one_of_each_group, suspect_lists
-from corpus.splits.similarity.witnesses import Shared, find_coverage, find_shared, sample
+from corpus.splits.similarity.witnesses import Shared, find_coverage, find_shared, hashes_of, sample
 from corpus.thai.points import Array
 
 #: Texts read to judge one passage.
@@ -52,11 +52,12 @@ def learn_passages(
         if in_crowd[holders].mean() > 0.5:
             continue
         witnesses = sample(holders, _WITNESSES)
-        shared = find_shared(sketches.texts.take(witnesses))
+        hashes = hashes_of(sketches.texts.take(witnesses))
+        shared = find_shared(hashes)
         common = shared.by_more_than(len(witnesses) // 4)
-        unrelated = _unrelated(sketches, witnesses, common)
+        unrelated = _unrelated(witnesses, hashes, common, sketches.rule)
         if 2 * len(unrelated) < len(witnesses) or _are_loose_copies(sketches, witnesses, shared):
-            original = find_shared(sketches.texts.take(sample(holders, _CROWD_WITNESSES))).hashes
+            original = find_shared(hashes_of(sketches.texts.take(sample(holders, _CROWD_WITNESSES)))).hashes
             crowds.append(Crowd(holders, original))
             examined.update((shared.hashes & ~postings.rank_mask).tolist())
             telling = np.fromiter(set(original.tolist()) - listed, np.int64)
@@ -64,7 +65,7 @@ def learn_passages(
         else:
             examined.update((common & ~postings.rank_mask).tolist())
             if len(unrelated) < len(witnesses):
-                shared = find_shared(sketches.texts.take(np.array(list(unrelated))))
+                shared = find_shared(list(unrelated.values()))
                 common = shared.by_more_than(len(unrelated) // 4)
             passages += _new_passages(sketches, unrelated, common, listed)
     return Learned(Boilerplate(tuple(sorted(passages))), crowds)
@@ -80,11 +81,11 @@ def with_probes_in(postings: Postings, hashes: Array, least: int) -> Array:
     return np.asarray(ranks[hits >= least])
 
 
-def _unrelated(sketches: Sketches, witnesses: Array, common: Array) -> dict[int, Array]:
-    """By rank, the hashes of the witnesses that are no near-copies of what they have in `common`."""
+def _unrelated(witnesses: Array, hashes: list[Array], common: Array, rule: Rule) -> dict[int, Array]:
+    """By rank, the `hashes` of the witnesses that are no near-copies of what they have in `common`."""
     members = set_of(common)
-    hashes = {rank: sketches.texts.hashes(rank) for rank in witnesses.tolist()}
-    return {rank: own for rank, own in hashes.items() if _is_unrelated(held(members, own), sketches.rule)}
+    by_rank = zip(witnesses.tolist(), hashes, strict=True)
+    return {rank: own for rank, own in by_rank if _is_unrelated(held(members, own), rule)}
 
 
 def _is_unrelated(common: Array, rule: Rule) -> bool:
@@ -92,7 +93,7 @@ def _is_unrelated(common: Array, rule: Rule) -> bool:
 
     A near-copy differs from its fellows only in scattered places.
     """
-    if common.sum() < rule.containment * len(common):
+    if np.count_nonzero(common) < rule.containment * len(common):
         return True
     own = [end - start for start, end in runs(~common, _OWN_RUN).tolist()]
     return bool(4 * max(own, default=0) >= len(common) or 2 * sum(own) >= len(common))

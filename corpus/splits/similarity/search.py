@@ -86,6 +86,7 @@ def first_pass(search: Search, ranks: Array, earlier: FirstPass | None = None) -
     if earlier:
         recalled = earlier.links[settled[earlier.links[:, 1]]]
         ranks = ranks[~earlier.settled[ranks]]
+    ranks = search.sketches.in_given_order(ranks)
     none = np.empty(0, np.int32)
     no_forest = _Forest(none, np.empty(0, np.uint16), none, -1)
     parts = in_parallel(
@@ -167,8 +168,9 @@ def _count_hits(
         prefix = prefixes[which]
         while entries[at] - prefix < limit:
             other = entries[at] - prefix
-            touched[count] = other
-            count += hits[other] == 0
+            if hits[other] == 0:
+                touched[count] = other
+                count += 1
             hits[other] += 1
             at += 1
         cursors[which] = at
@@ -201,8 +203,9 @@ def _compare(search: Search, rank: int, members: Array, size: int, room: _Room) 
     own_size = make_set(hashes, room.space)[1]
     shared = 0
     for at in range(own_size):
-        hashes[np.uint64(shared)] = value = hashes[at]
-        shared += holds(members, value)
+        if holds(members, hashes[at]):
+            hashes[np.uint64(shared)] = hashes[at]
+            shared += 1
     whole = own_size if search.of_sought else min(size, own_size)
     if shared >= at_least(rule.containment, whole):
         lacking = at_least(rule.own_containment, whole)

@@ -22,16 +22,8 @@ import pyarrow as pa
 from corpus.columns import positions
 from corpus.splits.similarity.index import Index, index_of, look_up, post, thin
 from corpus.splits.similarity.search import NO_LINKS, FirstPass
-from corpus.splits.similarity.shingles import Texts, hash_whole, in_parallel, read_bytes, read_hashes
-from corpus.splits.similarity.sketches import (
-    Rule,
-    Sketches,
-    Summaries,
-    hash_bytes,
-    longest,
-    rank_texts,
-    summarise,
-)
+from corpus.splits.similarity.shingles import Texts, hash_whole, in_parallel, read_hashes, spellings_of
+from corpus.splits.similarity.sketches import Rule, Sketches, Summaries, longest, rank_texts, summarise
 from corpus.thai.points import Array, kernel, wide
 
 FORMAT_VERSION = 1
@@ -44,11 +36,11 @@ class _Record(NamedTuple):
     """An earlier search. The arrays from `spellings` to `settled` have a value for each of its ranks."""
 
     settings: Array
-    spellings: Array
+    spellings: Array  # hashes of the bytes
     sizes: Array
     digests: Array
     slots: Array
-    checksums: Array
+    checksums: Array  # of the rows of probes
     settled: Array
     links: Array
     ignored: Array
@@ -64,7 +56,7 @@ class SearchCache:
         self._settings = np.array([FORMAT_VERSION, texts.shingle, *rule], np.float64)
         self._record, stored_probes = self._load(rule)
 
-        spellings = np.concatenate(in_parallel(lambda start, stop: _spell(texts, start, stop), texts.lengths))
+        spellings = spellings_of(texts)
         former = self._recognise(spellings, stored_probes)
         is_old = former >= 0
         old = former[is_old]
@@ -75,13 +67,12 @@ class SearchCache:
         summaries = Summaries(
             sizes=_merged(is_old, self._record.sizes[old], fresh.sizes),
             digests=_merged(is_old, self._record.digests[old], fresh.digests),
-            spellings=spellings,
             slots=_merged(is_old, kept_slots, len(old) + fresh.slots),
             probes=self._store_probes(stored_probes, is_kept, fresh.probes),
         )
         self.sketches: Sketches = rank_texts(texts, summaries, rule)
         order = self.sketches.positions
-        self._former = former[order]
+        self._former = former[order]  # by rank: the rank in the last search, or -1 for a new text
         self._spellings = spellings[order]
         fresh_checksums = _checksums(fresh.probes, fresh.slots)
         self._checksums = _merged(is_old, self._record.checksums[old], fresh_checksums)[order]
@@ -92,10 +83,10 @@ class SearchCache:
         new = np.flatnonzero(self._former < 0)
         if len(new) > _MOST_NEW * len(self._former):
             return None
-        candidates = old[self._record.settled[self._former[old]]]
+        were_settled = self.sketches.in_given_order(old[self._record.settled[self._former[old]]])
         changed = np.setxor1d(self._record.ignored, ignored)
         settled = np.zeros(len(self._former), np.bool_)
-        settled[candidates] = ~_affected(self.sketches, candidates, new, ignored, changed)
+        settled[were_settled] = ~_affected(self.sketches, were_settled, new, ignored, changed)
 
         rank_today = np.full(len(self._record.spellings), -1)
         rank_today[self._former[old]] = old
@@ -174,6 +165,7 @@ class SearchCache:
 
 
 def _merged(is_old: Array, old: Array, new: Array) -> Array:
+    """The values of `old` where `is_old` says so, and those of `new` elsewhere."""
     values = np.empty(len(is_old), np.int64)
     values[is_old] = old
     values[~is_old] = new
@@ -203,14 +195,6 @@ def _affected(sketches: Sketches, ranks: Array, new: Array, ignored: Array, chan
         sketches.texts.lengths[ranks],
     )
     return np.concatenate(parts)
-
-
-@kernel
-def _spell(texts: Texts, start: int, stop: int) -> Array:
-    spellings = np.empty(stop - start, np.int64)
-    for row in range(start, stop):
-        spellings[row - start] = hash_bytes(read_bytes(texts, row))
-    return spellings
 
 
 @kernel

@@ -137,32 +137,70 @@ def hash_whole(values: Array) -> Any:
     return np.int64(total >> np.uint64(2)) + 1
 
 
+def spellings_of(texts: Texts) -> Array:
+    """A hash of each text's bytes."""
+    return np.concatenate(in_parallel(lambda start, stop: _spell(texts, start, stop), texts.lengths))
+
+
+@kernel
+def _spell(texts: Texts, start: int, stop: int) -> Array:
+    spellings = np.empty(stop - start, np.int64)
+    for row in range(start, stop):
+        spellings[row - start] = hash_bytes(read_bytes(texts, row))
+    return spellings
+
+
+@kernel
+def hash_bytes(data: Array) -> Any:
+    whole = len(data) // 4 * 4
+    return hash_whole(data[:whole].view(np.uint32)) + hash_whole(data[whole:]) + len(data)
+
+
 @kernel
 def hash_shingles(key: Array, length: int, shingle: int, hashes: Array) -> Array:
     """The polynomial hashes of the shingles of `key[:length]`, in order, as a slice of the buffer `hashes`.
 
-    Two windows roll at once, over half the key each, since each step waits for the last one's product.
+    What each step adds is worked out first, since that can be vectorised. Then four windows roll at once, over
+    a quarter of the key each, since each step waits for the last one's product.
     """
     count = max(length - shingle + 1, 0)
-    middle = count // 2
-    leaving = _BASE
-    front = back = np.uint64(0)
-    for at in range(shingle - 1 if count else 0):
-        front = (front + np.uint64(key[at])) * _BASE
-        back = (back + np.uint64(key[middle + at])) * _BASE
+    if not count:
+        return hashes[:0]
+    leaving = np.uint64(1)
+    for _ in range(shingle):
         leaving *= _BASE
-    front_in = key[shingle - 1 :]
-    back_in = key[middle + shingle - 1 :]
-    back_out = key[middle:]
-    back_hashes = hashes[middle:]
-    for at in range(count - middle):
-        front = (front + np.uint64(front_in[at])) * _BASE
-        back = (back + np.uint64(back_in[at])) * _BASE
-        hashes[at] = front >> np.uint64(2)
-        back_hashes[at] = back >> np.uint64(2)
-        front -= np.uint64(key[at]) * leaving
-        back -= np.uint64(back_out[at]) * leaving
+    entering = key[shingle:]
+    for at in range(count - 1):
+        hashes[at] = np.uint64(np.uint32(entering[at])) - np.uint64(np.uint32(key[at])) * leaving
+    quarter = count // 4
+    first = _hash_window(key, wide(0), shingle)
+    second = _hash_window(key, quarter, shingle)
+    third = _hash_window(key, 2 * quarter, shingle)
+    fourth = _hash_window(key, 3 * quarter, shingle)
+    for at in range(quarter):
+        first = _roll(hashes, at, first)
+        second = _roll(hashes, at + quarter, second)
+        third = _roll(hashes, at + 2 * quarter, third)
+        fourth = _roll(hashes, at + 3 * quarter, fourth)
+    for at in range(4 * quarter, count):
+        fourth = _roll(hashes, at, fourth)
     return hashes[:count]
+
+
+@kernel
+def _hash_window(key: Array, start: int, shingle: int) -> Any:
+    window = np.uint64(0)
+    for at in range(start, start + shingle):
+        window = (window + np.uint64(key[np.uint64(at)])) * _BASE
+    return window
+
+
+@kernel
+def _roll(hashes: Array, at: int, window: Any) -> Any:
+    """Put the hash of `window` in the place of the step at `at`, and return the next window."""
+    step = np.uint64(hashes[np.uint64(at)])
+    hashes[np.uint64(at)] = window >> np.uint64(2)
+    return (window + step) * _BASE
 
 
 @kernel
@@ -203,9 +241,10 @@ def make_set(hashes: Array, space: Array) -> tuple[Array, int]:
     count = 0
     for value in hashes:
         slot = slot_of(members, value)
-        hashes[np.uint64(count)] = value
-        count += members[slot] == 0
-        members[slot] = value
+        if members[slot] == 0:
+            members[slot] = value
+            hashes[np.uint64(count)] = value
+            count += 1
     return members, count
 
 

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +13,14 @@ from corpus.splits.similarity.bits import choose_below
 from corpus.splits.similarity.shingles import (
     HASH_LIMIT,
     Texts,
+    hash_bytes,
     hash_shingles,
     hash_whole,
     in_parallel,
     read_bytes,
     read_key,
     set_size,
+    spellings_of,
 )
 from corpus.thai.points import Array, kernel
 
@@ -80,6 +82,10 @@ class Sketches(NamedTuple):
     probes: Array  # read-only, and often a mapped file
     rule: Rule
 
+    def in_given_order(self, ranks: Array) -> Array:
+        """These ranks in the order of their texts, so that a mapped file is read from start to end."""
+        return np.asarray(ranks[np.argsort(self.positions[ranks])])
+
     def take(self, ranks: Array) -> "Sketches":
         """The sketches of these ranks, which are ranked anew in the order given."""
         return self._replace(
@@ -96,7 +102,6 @@ class Summaries(NamedTuple):
 
     sizes: Array
     digests: Array
-    spellings: Array  # equal for equal bytes
     slots: Array
     probes: Array
 
@@ -119,7 +124,6 @@ def summarise(texts: Texts, rule: Rule) -> Summaries:
     summaries = Summaries(
         sizes=np.empty(count, np.int64),
         digests=np.empty(count, np.int64),
-        spellings=np.empty(count, np.int64),
         slots=np.arange(count),
         probes=np.zeros((count, rule.probes), np.int64),
     )
@@ -133,19 +137,18 @@ def rank_texts(texts: Texts, summaries: Summaries, rule: Rule) -> Sketches:
     probes.flags.writeable = False
     positions = np.arange(len(texts.lengths))
     unranked = Sketches(texts, summaries.sizes, summaries.digests, positions, summaries.slots, probes, rule)
-    return unranked.take(_ranking(summaries))
+    return unranked.take(_ranking(texts, summaries))
 
 
-def _ranking(summaries: Summaries) -> Array:
+def _ranking(texts: Texts, summaries: Summaries) -> Array:
     """The order by size, digest, spelling and position. One sort by their leading bits settles nearly all."""
     leading = (summaries.sizes << 32) + (summaries.digests >> 32)
     order = np.argsort(leading)
     equals_next = np.flatnonzero(np.diff(leading[order]) == 0)
     places = np.union1d(equals_next, equals_next + 1)
     tied = order[places]
-    order[places] = tied[
-        np.lexsort((tied, summaries.spellings[tied], summaries.digests[tied], leading[tied]))
-    ]
+    spellings = spellings_of(texts.take(tied))
+    order[places] = tied[np.lexsort((tied, spellings, summaries.digests[tied], leading[tied]))]
     return order
 
 
@@ -174,18 +177,10 @@ def _summarise(texts: Texts, start: int, stop: int, summaries: Summaries) -> Non
     for row in range(start, stop):
         length = read_key(texts, row, key)
         hashes = hash_shingles(key, length, texts.shingle, buffer)
-        spelling = hash_bytes(read_bytes(texts, row))
-        summaries.spellings[row] = spelling
         # Texts with no letters at all have nothing in common but that.
-        summaries.digests[row] = hash_whole(key[:length]) if length else -spelling
+        summaries.digests[row] = hash_whole(key[:length]) if length else -hash_bytes(read_bytes(texts, row))
         size = _estimate_distinct(hashes, tags)
         summaries.sizes[row] = _keep_smallest(hashes, size, summaries.probes[row], spare, space)
-
-
-@kernel
-def hash_bytes(data: Array) -> Any:
-    whole = len(data) // 4 * 4
-    return hash_whole(data[:whole].view(np.uint32)) + hash_whole(data[whole:]) + len(data)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Reading a few of the texts that share a passage, to see what else they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +46,21 @@ def sample(ranks: Array, most: int) -> Array:
     return np.asarray(ranks[np.linspace(0, len(ranks) - 1, min(len(ranks), most), dtype=int)])
 
 
-def find_shared(texts: Texts) -> Shared:
-    """What these texts share. There may be 255 of them at most."""
-    return Shared(*_find_shared(texts))
+def hashes_of(texts: Texts) -> list[Array]:
+    """The hashes of each text's shingles."""
+    hashes, ends = _hash_all(texts)
+    return [hashes[start:end] for start, end in pairwise([0, *ends.tolist()])]
+
+
+def find_shared(texts: Sequence[Array]) -> Shared:
+    """What some texts share, given the hashes of each. There may be 255 of them at most."""
+    members = np.zeros(set_size(sum(map(len, texts))), np.int64)
+    holders = np.zeros(len(members), np.uint8)
+    latest = np.zeros(len(members), np.uint8)
+    for number, hashes in enumerate(texts, 1):
+        _tally(hashes, number, members, holders, latest)
+    slots = np.flatnonzero(holders >= _FEWEST_HOLDERS)
+    return Shared(members[slots], holders[slots])
 
 
 def find_coverage(texts: Texts, members: Array) -> Coverage:
@@ -68,28 +81,28 @@ def _for_each_text(measure: Callable[[Texts, Array], Array], texts: Texts, membe
 
 
 @kernel
-def _find_shared(texts: Texts) -> tuple[Array, Array]:
-    room = longest(texts, wide(0), len(texts.lengths))
-    key = np.empty(room, np.int32)
-    buffer = np.empty(room, np.int64)
+def _hash_all(texts: Texts) -> tuple[Array, Array]:
+    key = np.empty(longest(texts, wide(0), len(texts.lengths)), np.int32)
     total = wide(0)
     for length in texts.lengths:
         total += length
-    members = np.zeros(set_size(total), np.int64)
-    holders = np.zeros(len(members), np.uint8)
-    latest = np.zeros(len(members), np.uint8)
-    slots = np.empty(total, np.int64)
-    count = 0
+    hashes = np.empty(total, np.int64)
+    ends = np.empty(len(texts.lengths), np.int64)
+    end = 0
     for row in range(len(texts.lengths)):
-        for value in read_hashes(texts, row, key, buffer):
-            slot = slot_of(members, value)
-            if latest[slot] != row + 1:
-                members[slot] = value
-                latest[slot] = row + 1
-                holders[slot] += 1
-                slots[count] = slot
-                count += holders[slot] == _FEWEST_HOLDERS
-    return members[slots[:count]], holders[slots[:count]]
+        end += len(read_hashes(texts, row, key, hashes[end:]))
+        ends[row] = end
+    return hashes, ends
+
+
+@kernel
+def _tally(hashes: Array, text: int, members: Array, holders: Array, latest: Array) -> None:
+    """Add a text's `hashes` to the set `members`, and count the text once in the `holders` of each slot."""
+    for value in hashes:
+        slot = slot_of(members, value)
+        members[slot] = value
+        holders[slot] += latest[slot] != text
+        latest[slot] = text
 
 
 @kernel
