@@ -4,7 +4,6 @@ import inspect
 import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -45,7 +44,7 @@ def open_origin(
         ]
         streams = file_batches(files, _relative(folder / source.path, folder), source.kind)
         return Origin(
-            list(map(_read_ahead, streams)),
+            streams,
             lambda: _with_digest({"files": list(each(lambda file: _describe(file.path, folder), files))}),
             [file.name for file in files if source.kind or kind_of(file.path)],
         )
@@ -69,16 +68,6 @@ def open_origin(
 
 def _with_digest(facts: dict[str, Any]) -> dict[str, Any]:
     return facts | {"digest": digest(facts)}
-
-
-def _read_ahead(stream: Iterator[Batch]) -> Iterator[Batch]:
-    """From the second batch on, the next is parsed while this one is checked."""
-    yield from islice(stream, 1)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, stream, None)
-        while batch := coming.result():
-            coming = pool.submit(next, stream, None)
-            yield batch
 
 
 def _own_reader(reference: str, options: dict[str, Any], folder: Path) -> Origin:

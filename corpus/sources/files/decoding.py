@@ -93,7 +93,9 @@ class _Transcoder:
         if not (start and self._decoder.encoding.name == "utf-8" and _is_utf8(middle)):
             return first + self.decoded(data[start:])
         self._lines += count_lines(middle)
-        return b"".join([first, middle, self.decoded(data[end:])])
+        last = self.decoded(data[end:])
+        is_unchanged = first == data[:start] and last == data[end:]
+        return data if is_unchanged else b"".join([first, middle, last])
 
     def decoded(self, data: bytes, final: bool = False) -> bytes:
         self._lines += count_lines(data)
@@ -131,7 +133,11 @@ def _with_line_feeds(chunk: bytes) -> bytes:
 
 
 def count_lines(data: Bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == LF))  # faster than bytes.count
+    return count_byte(data, LF)
+
+
+def count_byte(data: Bytes, byte: int) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte))  # faster than bytes.count
 
 
 def whole_lines(chunks: Iterable[bytes], file: File) -> Iterator[bytes]:

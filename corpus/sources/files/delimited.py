@@ -26,6 +26,7 @@ from corpus.sources.files.decoding import (
     LF,
     Bytes,
     File,
+    count_byte,
     parse_blocks,
     read_chunks,
     split_lines,
@@ -35,16 +36,13 @@ from corpus.sources.files.grid import HEAD_ROWS, Header, column_places, find_hea
 
 _QUOTE = ord('"')
 _TAB = ord("\t")
-#: Arrow skips quickly over long cells only from its second piece of input on.
 _PIECE_BYTES = 1 << 19
 
 
-class _Block(NamedTuple):
-    data: Bytes
-    first_line: int
-    #: The line on which each record starts. None where the records cannot be told apart by their quotes.
-    starts: list[int] | None = None
-    longest_record: int = 0
+class _Parsed(NamedTuple):
+    table: pa.Table
+    #: How many of the block's lines lie before each record, and at last how many it has.
+    lines: NDArray[np.intp]
 
 
 def regular_batches(
@@ -54,50 +52,68 @@ def regular_batches(
     places = column_places(header, file)
     is_regular = True
 
-    def parse(block: _Block) -> Batch | None:
-        if not (is_regular and block.starts):
-            return None
-        table = _parse(block, len(header.names), separator)
-        if table is None or len(table) != len(block.starts) or not _all_data(table, places):
-            return None
-        columns = {name: table[place] for name, place in places.items()}
-        return Batch(file.name, pa.table(columns), block.starts)
+    def parse(block: Bytes) -> _Parsed | None:
+        return _regular(block, len(header.names), places, separator) if is_regular else None
 
-    parsed = parse_blocks(parse, _whole_records(blocks, line, separator))
-    for block, batch in parsed:
-        if batch is None:
+    results = parse_blocks(parse, _whole_records(blocks))
+    for block, parsed in results:
+        if parsed is None:
             is_regular = False
-            return chain([block.data], (later.data for later, _ in parsed)), block.first_line
-        yield batch
+            return chain([block], (later for later, _ in results)), line
+        yield Batch(file.name, parsed.table, (line + parsed.lines[:-1]).tolist())
+        line += int(parsed.lines[-1])
     return iter(()), line
 
 
-def _whole_records(blocks: Iterator[bytes], line: int, separator: str) -> Iterator[_Block]:
-    """The same text, in blocks that end where a record does, for as long as its quotes are in order."""
+def _whole_records(blocks: Iterator[bytes]) -> Iterator[Bytes]:
+    """The same text, in blocks that end where a record does if its quotes are in order."""
     rest = b""
     for block in blocks:
         rest += block
-        found = _record_ends(rest, separator)
-        if found is None or len(rest) > limits.ROW_CHARS or rest.startswith(BOM_UTF8):  # Arrow drops it
+        if len(rest) > limits.ROW_CHARS:
             break
-        ends, lines = found
-        if len(ends):
-            starts = line + np.append(0, lines[:-1])
-            longest = int(np.diff(ends, prepend=-1).max())
-            yield _Block(memoryview(rest)[: ends[-1] + 1], line, starts.tolist(), longest)
-            rest = rest[ends[-1] + 1 :]
-            line += int(lines[-1])
-    for data in chain([rest], blocks):
-        yield _Block(data, line)
+        if end := _last_end_outside_quotes(rest):
+            yield memoryview(rest)[:end]
+            rest = rest[end:]
+    if rest:
+        yield rest
+    yield from blocks
 
 
-def _record_ends(data: bytes, separator: str) -> tuple[NDArray[np.intp], NDArray[np.intp]] | None:
+def _last_end_outside_quotes(data: bytes) -> int:
+    """Just past the last line that has an even number of quotes before its end, or 0."""
+    end = len(data)
+    quotes = count_byte(data, _QUOTE)
+    while quotes % 2:
+        start = data.rfind(LF, 0, data.rfind(_QUOTE, 0, end)) + 1
+        quotes -= data.count(_QUOTE, start, end)
+        end = start
+    return end
+
+
+def _regular(block: Bytes, width: int, places: dict[str, int], separator: str) -> _Parsed | None:
+    """The block as Arrow reads it, unless anything in it calls for the careful reader."""
+    if len(block) > limits.ROW_CHARS or block[: len(BOM_UTF8)] == BOM_UTF8:  # Arrow drops it
+        return None
+    found = _record_ends(block, separator)
+    if found is None:
+        return None
+    ends, lines = found
+    if not len(ends) or ends[-1] != len(block) - 1:
+        return None
+    table = _parse(block, _piece_size(block, ends), width, separator)
+    if table is None or len(table) != len(ends) or not _all_data(table, places):
+        return None
+    return _Parsed(pa.table({name: table[place] for name, place in places.items()}), np.append(0, lines))
+
+
+def _record_ends(data: Bytes, separator: str) -> tuple[NDArray[np.intp], NDArray[np.intp]] | None:
     """Where each whole record ends, and how many lines lie behind it; None if a quote is out of place."""
     view = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(view == _QUOTE)
     breaks = np.flatnonzero(view == LF)
     neighbours = np.concatenate([view[quotes[::2] - 1], view[quotes[1::2] + 1]])  # the data end in a line end
-    if not np.isin(neighbours, [ord(separator), _QUOTE, LF, CR]).all():
+    if neighbours.tobytes().translate(None, bytes([ord(separator), _QUOTE, LF, CR])):
         return None
     if separator == "\t" and (np.searchsorted(quotes, np.flatnonzero(view == _TAB)) % 2).any():
         return None  # perhaps rows between two stray quotes
@@ -105,12 +121,22 @@ def _record_ends(data: bytes, separator: str) -> tuple[NDArray[np.intp], NDArray
     return breaks[outside], outside + 1
 
 
-def _parse(block: _Block, width: int, separator: str) -> pa.Table | None:
+def _piece_size(data: Bytes, ends: NDArray[np.intp]) -> int:
+    """How much Arrow is to take at a time. It skips quickly over long cells only from its second piece on.
+
+    But it drops the LF of a CRLF that two pieces share, even in a cell, and its skipping stumbles over NUL.
+    """
+    if np.frombuffer(data, np.uint8).min() == 0 or count_byte(data, CR):
+        return len(data) + 1
+    longest_record = int(np.diff(ends, prepend=-1).max())
+    return max(_PIECE_BYTES, longest_record + 1)
+
+
+def _parse(data: Bytes, piece: int, width: int, separator: str) -> pa.Table | None:
     names = [str(place) for place in range(width)]
-    piece = max(_PIECE_BYTES, block.longest_record + 1)
     try:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(block.data),
+            pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
