@@ -53,6 +53,8 @@ class Sessions:
         options.log_severity_level = 3
         options.intra_op_num_threads = pa.cpu_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A pattern keeps a block of memory for each shape of input, and texts have every length.
+        options.enable_mem_pattern = False
         # On a CPU the fused kernel is slower than the two that it replaces.
         disabled = ["SkipLayerNormFusion"]
         if not self._expanded:
