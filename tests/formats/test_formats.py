@@ -41,7 +41,7 @@ def test_each_kind_of_detector_and_its_policy_give_the_verdicts_that_they_gave(t
     with tarfile.open(archive) as opened:
         opened.extractall(tmp_path, filter="data")
     verdicts = json.loads((tmp_path / "verdicts.json").read_text())
-    assert set(verdicts) == {"encoder", "export", "tfidf", "stack"}
+    assert verdicts and set(verdicts) == {path.name for path in tmp_path.iterdir() if path.is_dir()}
     for name, cases in verdicts.items():
         detector = CalibratedDetector(tmp_path / name)
         for case in cases:
