@@ -53,7 +53,7 @@ def shown(draws: np.ndarray) -> str:
 
 
 def main(folder: Path) -> None:
-    release = corpus.open_release("sample" if (folder / "releases" / "sample").exists() else "v1", folder)
+    release = corpus.open_release("v1", folder)
     config = models.load_config(Path(__file__).with_name("english.train.toml"))
     rows = release.read("train")
     light = among(rows["provenance"], [AI_EDITED_HUMAN]) & (total_edit_ratios(rows) <= config.max_edit_ratio)

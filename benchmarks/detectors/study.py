@@ -1,19 +1,17 @@
 """The English figures of docs/detector-results.md: build, train, export, score, calibrate and evaluate.
 
-python benchmarks/detectors/study.py DATA FOLDER [--split test [--sample SHARE]]
+python benchmarks/detectors/study.py DATA FOLDER [--split test]
 
 A step whose output is already in FOLDER is skipped. Results are for dev unless --split says otherwise.
 """
 
 import argparse
-import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-from tables import false_positives, recalls
+from tables import drift, false_positives, recalls
 from thinning import thin
 
 import corpus
@@ -22,8 +20,6 @@ from corpus.build import build
 from corpus.cli.bars import Bars
 from corpus.eval import Policy, attach, calibrate, load_policy
 from corpus.eval.thresholds.buckets import DEFAULT_AIM
-from corpus.files import file_sha256
-from corpus.records import digest
 from corpus.releases import Release
 
 HERE = Path(__file__).parent
@@ -46,19 +42,6 @@ def frozen(study: str, data: Path, folder: Path) -> Release:
     return corpus.open_release("v1", folder)
 
 
-def test_sample(release: Release, share: float) -> Release:
-    """A copy of the release that keeps a seeded share of its test clusters, for a machine that is short of time."""
-    path = release.path.with_name("sample")
-    if not path.exists():
-        shutil.copytree(release.path, path, copy_function=shutil.copyfile)
-        rows = pq.read_table(path / "test.parquet")
-        kept = [int(digest(cluster), 16) / 16**20 < share for cluster in rows["cluster_id"].to_pylist()]
-        pq.write_table(rows.filter(kept), path / "test.parquet")
-        files = release.manifest["files"] | {"test.parquet": file_sha256(path / "test.parquet")}
-        (path / "manifest.json").write_text(json.dumps(release.manifest | {"name": "sample", "files": files}))
-    return corpus.open_release(path)
-
-
 def make_detectors(release: Release, folder: Path) -> list[str]:
     configs = {
         "tfidf": models.load_config(base="tfidf"),
@@ -70,7 +53,9 @@ def make_detectors(release: Release, folder: Path) -> list[str]:
             models.train(release, config, folder / name, progress)
         if name != "tfidf" and not (folder / f"{name}-export").exists():
             models.export(folder / name, folder / f"{name}-export")
-    return list(configs)
+    if not (folder / "fast").exists():
+        models.export(folder / "default", folder / "fast", "int8-dynamic", release=release, progress=progress)
+    return [*configs, "fast"]
 
 
 def policy_of(model: Path, release: Release) -> Policy:
@@ -101,18 +86,17 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
-    parser.add_argument("--sample", type=float, help="the share of test clusters to judge")
     options = parser.parse_args()
     folder = options.folder
     release = frozen("english", options.data, folder)
     names = make_detectors(release, folder)
     policies = {name: policy_of(folder / name, release) for name in names}
-    if options.sample:
-        release = test_sample(release, options.sample)
     files = {name: scored(folder / name, release, options.split) for name in names}
-    recalls(release, options.split, false_positives(release, options.split, files, policies, folder))
+    flags = false_positives(release, options.split, files, policies, folder)
+    recalls(release, options.split, flags)
+    drift(release, options.split, files, flags)
     texts = release.read(options.split, ["text"])["text"]
-    for name in names[1:]:
+    for name in ("default", "small"):
         print(f"The export of {name} differs by {export_gap(folder / name, texts):.1e} at most.")
 
 

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pyarrow.parquet as pq
 
+from corpus.columns import among
 from corpus.eval import Policy, evaluate, write_report
 from corpus.eval.metrics.rates import rates
 from corpus.eval.results import Rate
 from corpus.releases import Release
+from corpus.schema import HUMAN
 from corpus.statistics import cluster_weights, percentile_interval
 
 RAW = "provenance = 'raw_ai'"
@@ -80,3 +83,17 @@ def recalls(release: Release, split: str, flags: dict[str, set[str]]) -> None:
             gain = "" if name == "tfidf" else f", {low:+.1f} to {high:+.1f}"
             cells.append(share(rates(hit > 0, clusters)[0]) + gain)
         line(label, len(found), len(names), *cells)
+
+
+def drift(release: Release, split: str, files: dict[str, Path], flags: dict[str, set[str]]) -> None:
+    """What the fast export's integer products cost. Each of the two has its own thresholds."""
+    exact, fast = (pq.read_table(files[name])["score"].to_numpy() for name in ("default", "fast"))
+    human = among(release.read(split, ["provenance"])["provenance"], [HUMAN])
+    moved = np.abs(fast - exact)
+    print(
+        f"\nFast scores move by {moved.mean():.3f} on average and {moved.max():.3f} at most; SD {exact.std():.2f}."
+    )
+    print("The humans' 99th percentile:", *(f"{np.quantile(one[human], 0.99):.3f}" for one in (exact, fast)))
+    lost = len(flags["default"] - flags["fast"])
+    gained = len(flags["fast"] - flags["default"])
+    print(f"Of {len(exact):,} texts, {lost} lose their flag and {gained} gain one.")
