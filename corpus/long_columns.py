@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.columns import Integers, conform, mask, take, with_columns
+from corpus.columns import Integers, Mask, conform, mask, take, with_columns
 from corpus.scratch import ScratchSpace
 
 #: The columns of TEXTS that hold whole texts.
@@ -46,18 +46,18 @@ def joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 
 def on_disk(batches: Iterable[pa.RecordBatch], schema: pa.Schema, scratch: ScratchSpace) -> pa.Table:
-    """A stream of rows as a table of `schema` in scratch space. A `raw_text` that equals `text` is stored once."""
+    """A stream of rows as a table of `schema` in scratch space. `raw_text` shares what it can with `text`."""
     tables = [schema.empty_table()]
     for batch in batches:
-        stored = {}
+        stored: dict[str, pa.ChunkedArray] = {}
         for field in schema:
             if field.name not in batch.schema.names or batch[field.name].null_count == len(batch):
                 continue
-            values = batch[field.name].cast(field.type)
-            if field.name == "raw_text" and "text" in stored and values.equals(stored["text"]):
-                stored["raw_text"] = stored["text"]
+            values = pa.chunked_array([batch[field.name].cast(field.type)])
+            if field.name == "raw_text" and "text" in stored:
+                stored["raw_text"] = stored_beside(stored["text"], values, scratch)
             else:
-                stored[field.name] = scratch.put(values)
+                stored[field.name] = _stored(values, scratch)
         tables.append(conform(pa.table(stored or {"": pa.nulls(len(batch))}), schema))
     return pa.concat_tables(tables)
 
@@ -65,13 +65,25 @@ def on_disk(batches: Iterable[pa.RecordBatch], schema: pa.Schema, scratch: Scrat
 def map_blocks(
     change: Callable[[pa.ChunkedArray], pa.ChunkedArray], texts: pa.ChunkedArray, scratch: ScratchSpace
 ) -> pa.ChunkedArray:
-    """`change(texts)`, for a function that works row by row. Blocks that it leaves alone are shared."""
-    chunks = []
-    for block in blocks(byte_lengths(texts)):
-        before = texts[block]
-        after = change(before)
-        chunks += before.chunks if after.equals(before) else [scratch.put(after.combine_chunks())]
-    return pa.chunked_array(chunks, texts.type)
+    """`change(texts)`, for a function that works row by row."""
+    parts = [
+        stored_beside(texts[block], change(texts[block]), scratch) for block in blocks(byte_lengths(texts))
+    ]
+    return joined([texts[:0], *parts])
+
+
+def worth_storing(before: pa.ChunkedArray, after: pa.ChunkedArray) -> Mask:
+    """The rows of a block that have changed; or all, unless what lies between those is long enough to share."""
+    changed = ~mask(pc.equal(before, after))
+    return changed if changed.sum() * SHARED_BYTES <= after.nbytes else np.ones(len(after), bool)
+
+
+def stored_beside(before: pa.ChunkedArray, after: pa.ChunkedArray, scratch: ScratchSpace) -> pa.ChunkedArray:
+    """The block `after` on disk. It shares with `before` the long stretches in which the two are equal."""
+    own = worth_storing(before, after)
+    if own.all():
+        return _stored(after, scratch)
+    return patched(before, np.flatnonzero(own), _stored(after.filter(own), scratch), scratch)
 
 
 def gather(column: pa.ChunkedArray, indices: Integers, scratch: ScratchSpace) -> pa.ChunkedArray:
@@ -126,6 +138,11 @@ def filled_from(
     return gather(
         joined([column, other]), np.where(wanted, len(column) + places, np.arange(len(column))), scratch
     )
+
+
+def _stored(block: pa.ChunkedArray, scratch: ScratchSpace) -> pa.ChunkedArray:
+    whole = block.chunk(0) if block.num_chunks == 1 else block.combine_chunks()
+    return pa.chunked_array([scratch.put(whole)])
 
 
 def _long_stretches(indices: Integers, sizes: Integers) -> list[list[int]]:

@@ -39,12 +39,12 @@ def _matches(connection: Connection, texts: pa.Table) -> pa.Table:
     # A join holds one side in memory, so it is spared the empty columns, and has a hash for the long ones.
     filled = [name for name in short if texts[name].null_count < len(texts)]
     still_empty = " AND ".join(["true", *(f"{name} IS NULL" for name in short if name not in filled)])
-    equal = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in [*filled, "wording"])
+    equal = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in filled)
     differences = ", ".join(f"old.{name} IS DISTINCT FROM new.{name} AS {name}" for name in _PLACEMENT)
     query = f"""
         SELECT old.place, new.build_order AS number, {equal} AS equal, {differences}
         FROM (SELECT *, rowid AS place, hash(text, raw_text) AS wording FROM store.texts WHERE {still_empty}) old
-        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new USING (id)"""
+        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new USING (id, wording)"""
     connection.register("incoming", texts)
     matches = connection.sql(query).to_arrow_table()
     connection.unregister("incoming")

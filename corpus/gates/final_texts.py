@@ -13,7 +13,7 @@ from corpus.gates.cleaning import clean, unwrap_perturbed
 from corpus.gates.faults import fault_of, lower_words
 from corpus.gates.filtered_rows import FilteredRows, depths, oldest_ancestors, with_ancestors
 from corpus.generators.writers import RejectionReason
-from corpus.long_columns import byte_lengths, gather, joined
+from corpus.long_columns import byte_lengths, gather, joined, worth_storing
 from corpus.recipe import Source
 from corpus.records import checksums
 from corpus.schema import HUMAN
@@ -89,7 +89,7 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _treated(received: pa.ChunkedArray, treatments: Integers, parents: Integers, source: Source) -> pa.Table:
-    """The final texts with their measures and faults. `text` is null if every one is as it was received."""
+    """The final texts with their measures and faults. `text` may be null where it is as it was received."""
     texts = canonical_array(received, source.markup)
     reasons: list[str | None] = [None] * len(received)
     details = reasons.copy()
@@ -112,7 +112,7 @@ def _treated(received: pa.ChunkedArray, treatments: Integers, parents: Integers,
         found = with_columns(found, chars=pc.utf8_length(texts))
     return with_columns(
         found,
-        text=pa.nulls(len(texts), texts.type) if texts.equals(received) else texts,
+        text=pc.if_else(pa.array(worth_storing(received, texts)), texts, None),
         text_sha256=checksums(texts),
         reason=pa.array(reasons, pa.string()),
         detail=pa.array(details, pa.string()),

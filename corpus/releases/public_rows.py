@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from corpus.catalog import counts
 from corpus.columns import Mask, among, mask, with_columns
-from corpus.long_columns import without_long
+from corpus.long_columns import stored_beside, without_long
 from corpus.recipe import Recipe, Source
 from corpus.releases.evidence import Evidence
 from corpus.releases.private_names import PrivateNames, is_local_path, last_part, replace_values
@@ -94,7 +94,9 @@ def _trimmed(rows: pa.Table, source: Source, scratch: ScratchSpace) -> pa.Table:
         agrees = mask(pc.equal(canonical_array(pa.chunked_array([candidates]), source.markup), part["text"]))
         safe = pc.if_else(pa.array(agrees), candidates, part["text"])
         public = pc.replace_with_mask(batch["raw_text"], batch["own"], safe)
-        raw_texts.append(batch["raw_text"] if public.equals(batch["raw_text"]) else scratch.put(public))
+        raw_texts += stored_beside(
+            pa.chunked_array([batch["text"]]), pa.chunked_array([public]), scratch
+        ).chunks
     topics = replace_values(
         rows["topic"], lambda topic: None if topic in stripped_topics else trim(topic).strip() or None, own
     )

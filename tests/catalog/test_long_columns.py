@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus import long_columns, scratch
-from corpus.long_columns import gather, on_disk
+from corpus.long_columns import gather, map_blocks, on_disk
 from corpus.scratch import ScratchSpace
 
 TEXTS = [None if number % 7 == 3 else "ก" * number for number in range(40)]
@@ -33,6 +33,18 @@ def test_gathering_equals_taking(space, cuts, runs):
     column = pa.chunked_array([TEXTS[a:b] for a, b in pairwise([0, *sorted(cuts), 40])], pa.large_string())
     indices = np.array([index for run in runs for index in run], np.int64)
     assert gather(column, indices, space).to_pylist() == [[*TEXTS, None][index] for index in indices]
+
+
+@given(st.sets(st.integers(0, 39)))
+def test_a_change_to_some_rows_shares_or_copies_the_others(space, changed):
+    texts = [f"{number:>60}" for number in range(40)]
+    wanted = {texts[number] for number in changed}
+
+    def change(block):
+        return pa.chunked_array([[text.strip() if text in wanted else text for text in block.to_pylist()]])
+
+    column = pa.chunked_array([texts[:7], texts[7:]])
+    assert map_blocks(change, column, space).to_pylist() == change(column).to_pylist()
 
 
 def test_texts_on_disk_take_no_memory_and_have_no_name(space):
