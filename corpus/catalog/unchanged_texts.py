@@ -41,10 +41,12 @@ def _matches(connection: Connection, texts: pa.Table) -> pa.Table:
     still_empty = " AND ".join(["true", *(f"{name} IS NULL" for name in short if name not in filled)])
     equal = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in filled)
     differences = ", ".join(f"old.{name} IS DISTINCT FROM new.{name} AS {name}" for name in _PLACEMENT)
+    # The hash is a key of the join, or DuckDB would carry the texts through it and hash them afterwards.
     query = f"""
         SELECT old.place, new.build_order AS number, {equal} AS equal, {differences}
         FROM (SELECT *, rowid AS place, hash(text, raw_text) AS wording FROM store.texts WHERE {still_empty}) old
-        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new USING (id, wording)"""
+        JOIN (SELECT *, hash(text, nullif(raw_text, text)) AS wording FROM incoming WHERE kept) new
+        USING (id, wording)"""
     connection.register("incoming", texts)
     matches = connection.sql(query).to_arrow_table()
     connection.unregister("incoming")
