@@ -56,10 +56,11 @@ def _claim(
     general = phrases[policy.method].format(humans=f"{bucket.humans:,}", rate=rate)
     if not (policy.kinds and kind):
         return [general]
+    spoken = kind.replace("_", " ")
     for known in policy.kinds:
         if known.name == kind and language in known.languages and known.guaranteed:
-            return [phrases["guaranteed_kind"].format(kind=kind, humans=f"{known.humans:,}", rate=rate)]
-    return [general, phrases["rare_kind"].format(kind=kind)]
+            return [phrases["guaranteed_kind"].format(kind=spoken, humans=f"{known.humans:,}", rate=rate)]
+    return [phrases["rare_kind"].format(kind=spoken), general]
 
 
 def _why_unsupported(policy: Policy, language: str, phrases: dict[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import shutil
 from functools import cache
@@ -112,6 +113,15 @@ def _policy(manifest):
     )
 
 
+def _require(path, program):
+    """A developer may lack the program. In CI, a skip would hide that the app went untested."""
+    if path:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(f"{program} is not installed")
+    pytest.skip(f"{program} is not installed")
+
+
 @pytest.fixture(scope="session")
 def build_export(tmp_path_factory):
     """The folder of a calibrated export: a probe, or an encoder with the head `mean` or `sentence`."""
@@ -143,8 +153,7 @@ def build_export(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def build_app(build_export, tmp_path_factory):
-    if not shutil.which("npm"):
-        pytest.skip("npm is not installed")
+    _require(shutil.which("npm"), "npm")
 
     @cache
     def build(head="probe"):
@@ -156,8 +165,7 @@ def build_app(build_export, tmp_path_factory):
 @pytest.fixture(scope="module")
 def playwright():
     sync_api = pytest.importorskip("playwright.sync_api")
-    if not chromium_path():
-        pytest.skip("Chromium is not installed")
+    _require(chromium_path(), "Chromium")
     with sync_api.sync_playwright() as started:
         yield started
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import shutil
+from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -141,6 +142,8 @@ def test_offline_after_a_restart_it_gives_pythons_answers_and_asks_for_nothing(
         address = f"{host}some%20folder/"
         assert open_page(context, address).get_attribute("body", "data-state") == "ready"
     with chromium(playwright, tmp_path / "profile") as context:
+        # Only the app's own store may answer, and not what the browser happened to keep.
+        context.new_cdp_session(context.new_page()).send("Network.clearBrowserCache")
         requests = []
         context.on("request", lambda request: requests.append(request.url))
         page = open_page(context, address)
@@ -152,7 +155,8 @@ def test_offline_after_a_restart_it_gives_pythons_answers_and_asks_for_nothing(
         expected = assert_same_answers(page, build_export(), [*real_texts[:200], "", *SAMPLES])
         assert check(page, real_texts[0]) == expected[0].decision
         assert requests == []
-    assert {one.language for one in expected} >= {"en", "th"}
+    scored = Counter(one.language for one in expected[:200] if one.score is not None)
+    assert scored["en"] >= 100 and scored["th"] >= 40
     assert len({one.decision for one in expected}) == 5
 
 
@@ -197,6 +201,7 @@ def test_a_long_check_can_be_stopped_and_the_next_one_works(page):
     page.wait_for_selector("#check[aria-disabled=false]")
     assert page.is_hidden("#answer")
     assert check(page, "Too short.") == "unsupported"
+    assert "score" not in page.inner_text("#answer").lower()
 
 
 def test_the_app_is_installable(browser, page):

@@ -45,6 +45,7 @@ def test_thai_has_every_phrase_that_english_has_with_the_same_blanks():
         ({"method": "expected"}, ("en", 100), "too few for a firm limit.* about 1 in 100"),
         ({"kinds": KINDS}, ("en", 100, "news"), '"news".* 500 texts of that kind'),
         ({"kinds": KINDS}, ("en", 100, "poem"), "too few texts of that kind"),
+        ({"kinds": KINDS}, ("en", 100, "student_essay"), '^The text reads as "student essay"'),
         ({"left_out": (LeftOut(source="s", humans=200, flagged=17),)}, ("en", 100), "9 in 100 of the texts"),
     ],
 )

@@ -19,14 +19,17 @@ function drawAnswer() {
   element("headline").textContent = say(`answers.${shown.decision}.headline`);
   element("meaning").textContent = say(`answers.${shown.decision}.meaning`);
   element("claim").textContent = shown.claim[tongue()];
-  element("claim-title").textContent = say(shown.decision === "unsupported" ? "answer.why" : "answer.covers");
+  const isJudged = shown.decision !== "unsupported";
+  element("claim-title").textContent = say(isJudged ? "answer.covers" : "answer.why");
+  // Both speak of a score, and a text that is not judged shows none.
+  element("caution").hidden = !isJudged;
+  element("scale").hidden = !isJudged;
   element("marked").hidden = !shown.marked?.length;
   element("marked-list").replaceChildren(...(shown.marked ?? []).map((sentence) => make("li", sentence)));
-  const isJudged = shown.decision !== "unsupported";
   fillList("figures", {
     "answer.language": say(`languages.${shown.language}`),
     "answer.length": say("editor.words", { words: shown.words }),
-    "answer.kind": isJudged && shown.kind,
+    "answer.kind": isJudged && shown.kind?.replaceAll("_", " "),
     "answer.score": isJudged && shown.score.toFixed(2),
     "answer.threshold": isJudged && shown.threshold.toFixed(2),
     "about.version": shown.version,
