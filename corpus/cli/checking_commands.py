@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corpus.cli.bars import progress_bars
-from corpus.cli.detector_commands import MODEL_HELP, AiLabel
+from corpus.cli.detector_commands import MODEL_HELP, AiLabel, RayAddress, RayWorkerCount, ray_settings
 from corpus.cli.output import Json, note, print_json, print_table, say
 from corpus.errors import InputError
 from corpus.progress import Progress
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from corpus.checking.answers import Answer
     from corpus.eval.thresholds.policy import Policy
+    from corpus.recipe import Ray
     from corpus.sources import NamedText
 
 app = typer.Typer()
@@ -162,6 +163,8 @@ def score(
     column: Column = "text",
     encoding: Encoding = "utf-8",
     ai_label: AiLabel = None,
+    ray: RayAddress = None,
+    ray_workers: RayWorkerCount = None,
     as_json: Json = False,
 ) -> None:
     """Score every split of a release but train, or any documents."""
@@ -173,11 +176,13 @@ def score(
         raise InputError(
             "A release is scored alone, and --split is for a release. Name one, or only documents."
         )
+    cluster = ray_settings(ray, ray_workers)
     with progress_bars() as progress:
         if is_for_release:
-            table = scoring.score(model, inputs[0], out, split or scoring.SCORED_SPLITS, ai_label, progress)
+            splits = split or scoring.SCORED_SPLITS
+            table = scoring.score(model, inputs[0], out, splits, ai_label, progress, cluster)
         else:
-            table = _score_documents(model, inputs, out, column, encoding, ai_label, progress)
+            table = _score_documents(model, inputs, out, column, encoding, ai_label, progress, cluster)
     rows = len(table)
     invalid = table["score"].null_count
     if as_json:
@@ -193,18 +198,19 @@ def _score_documents(
     encoding: str,
     ai_label: str | None,
     progress: Progress,
+    cluster: "Ray | None",
 ) -> "pa.Table":
     from corpus.checking.answers_report import scores_page
     from corpus.checking.document_scores import score_texts
     from corpus.files import write_text
-    from corpus.models.detectors.lookup import open_detector
+    from corpus.models.scoring import open_scorer
     from corpus.reports.spreadsheets import check_results_file, is_report, write_table
 
     check_results_file(out, files_named(paths))
     documents = read_documents(paths, column, encoding, progress)
     progress.stage("Loading the detector")
     parts = out.with_name(f".{out.name}.parts")
-    table = score_texts(open_detector(model, ai_label), documents, progress, parts)
+    table = score_texts(open_scorer(model, ai_label, cluster), documents, progress, parts)
     if is_report(out):
         write_text(out, scores_page(table, Path(model).name))
     else:

@@ -10,6 +10,8 @@ import sample_detector
 from sample_documents import PICTURE, docx, lines, pdf, run
 
 from corpus.checking import wording
+from corpus.models import open_detector
+from corpus.recipe import Ray
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +111,23 @@ def test_score_takes_documents_and_needs_no_policy(cli, sample, essays):
     assert cli("score", sample.folder, essays, "--out", "scores.html")[0] == 0
     assert wording.caution() in Path("scores.html").read_text()
     assert sorted(path.name for path in Path().iterdir()) == ["essays", "scores.html", "scores.jsonl"]
+
+
+def test_score_sends_documents_and_releases_to_ray_when_asked(cli, sample, project, monkeypatch):
+    clusters = []
+
+    def open_here(model, ai_label, ray):
+        clusters.append(ray)
+        return open_detector(model, ai_label)
+
+    monkeypatch.setattr("corpus.models.scoring.open_scorer", open_here)
+    project.source("news", 30, license="MIT").build()
+    project.freeze()
+    Path("essay.txt").write_text(sample.flagged)
+    for arguments in (
+        ["essay.txt"],
+        ["essay.txt", "--ray", "local"],
+        ["v1", "--ray", "auto", "--ray-workers", 3],
+    ):
+        assert cli("score", sample.folder, *arguments, "--out", "scores.parquet")[0] == 0
+    assert clusters == [None, Ray(), Ray(address="auto", workers=3)]
