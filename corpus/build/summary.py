@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from corpus.audit.balance import late_humans
 from corpus.catalog import counts
 from corpus.catalog.writing import Snapshot
-from corpus.columns import mask
+from corpus.columns import mask, take
+from corpus.long_columns import without_long
 from corpus.plan.estimate import by_model
 from corpus.recipe import Recipe
 from corpus.records import Reply, Request
@@ -53,8 +56,8 @@ def summarise(
     samples: dict[str, list[Request]],
 ) -> Summary:
     """`made` holds the replies that this run got."""
-    texts = snapshot.tables["texts"].drop_columns(["text", "raw_text"])
-    texts = texts.filter(mask(texts["kept"]) & ~mask(texts["retired"]))
+    texts = without_long(snapshot.tables["texts"])
+    texts = take(texts, np.flatnonzero(mask(texts["kept"]) & ~mask(texts["retired"])))
     bills = [reply.dollars for reply in made if reply.dollars is not None]
     with counts.counting(texts=texts, rejections=snapshot.tables["rejections"]) as count:
         rejections = count("rejections")
