@@ -33,5 +33,5 @@ def test_an_import_whose_groups_differ_is_not_scolded(project, cli):
 
     code, short, _ = cli("audit")
     assert code == 0 and short.startswith("The audit passes")
-    assert "incomplete" not in short and "failed" not in short and "By split" not in short
+    assert "incomplete" not in short and "not accepted" not in short and "By split" not in short
     assert "By split" in cli("audit", "--full")[1]

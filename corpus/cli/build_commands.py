@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from corpus.cli.bars import progress_bars
-from corpus.cli.output import Json, note, print_entries, print_json, say
+from corpus.cli.output import Json, counted, note, print_entries, print_json, say
 from corpus.errors import CheckError, EngineError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _print_result(summary: "Summary") -> None:
             accepted += f", and {groups['four_class']:,} groups have all four classes"
         say(f"{accepted}.")
         cost = "" if summary.dollars is None else f", for {_dollars(summary.dollars)}"
-        say(f"This run made {summary.requests:,} requests, of {summary.tokens:,} tokens{cost}.")
+        say(f"This run made {counted(summary.requests, 'request')}, of {summary.tokens:,} tokens{cost}.")
     _print_counts(summary, "Texts")
 
 
@@ -112,7 +112,7 @@ def _forecast(summary: "Summary") -> list[str]:
         return ["A build would make no request."]
     requests = sum(entry["requests"] for entry in models)
     tokens = sum(entry["prompt_tokens"] + entry["completion_tokens"] for entry in models)
-    verdict = f"A build would make about {requests:,} requests, of {tokens:,} tokens"
+    verdict = f"A build would make about {counted(requests, 'request')}, of {tokens:,} tokens"
     priced = [entry["dollars"] for entry in models if entry["dollars"] is not None]
     if priced:
         verdict += f", for {_dollars(sum(priced))}"

@@ -24,7 +24,7 @@ def groups_remark(groups: Mapping[str, int], rejections: list[dict[str, Any]]) -
     whole = groups["matched"] - groups["incomplete"]
     remark = f"{whole:,} of {groups['matched']:,} matched groups have every class that their source has."
     if lost := lost_texts(rejections):
-        remark += f" Planned texts that the models failed to write: {lost:,}."
+        remark += f" Planned texts that were not accepted: {lost:,}."
     return remark
 
 
