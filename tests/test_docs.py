@@ -1,4 +1,4 @@
-"""The commands, recipes and queries of the pages on building. Other pages are run beside their subjects' tests."""
+"""The commands, recipes and queries of the pages on building. test_tutorial.py runs the tutorial and the README."""
 
 import re
 import shlex
@@ -28,7 +28,7 @@ def frozen(project):
     return project
 
 
-@pytest.mark.parametrize("page", ["docs/catalog.md", "docs/releases.md", "docs/study.md"])
+@pytest.mark.parametrize("page", ["docs/catalog.md", "docs/releases.md"])
 def test_the_commands_and_python_run(frozen, cli, page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     assert lines
@@ -36,14 +36,6 @@ def test_the_commands_and_python_run(frozen, cli, page):
         assert cli(*shlex.split(line, comments=True)[1:])[0] == 0, line
     for code in blocks(page, "python"):
         exec(code, {})
-
-
-def test_the_readme_builds_a_file_of_your_own(project, cli):
-    project.source("texts", 30)
-    (project.folder / "corpus.toml").write_text(blocks("README.md", "toml")[0])
-    for line in blocks("README.md", "sh")[1].splitlines():
-        assert cli(*shlex.split(line, comments=True)[1:])[0] == 0, line
-    exec(blocks("README.md", "python")[0], {})
 
 
 def test_the_ten_queries_give_rows(frozen):
@@ -119,3 +111,10 @@ def test_the_python_page_runs_and_lists_names_that_their_packages_show(frozen):
     for package, name in re.findall(r"^\| `([\w.]+)\.(\w+)`", page, re.M):
         assert name in dir(import_module(package))
         assert callable(getattr(import_module(package), name))
+
+
+def test_the_page_of_commands_lists_every_command(cli):
+    listed = re.findall(r"^\| `corpus (\w+)`", (ROOT / "docs/commands.md").read_text(encoding="utf-8"), re.M)
+    assert sorted(listed) == sorted(
+        re.findall(r"^  (\w+)  ", cli("--help")[1].partition("Commands:")[2], re.M)
+    )
