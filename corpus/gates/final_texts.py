@@ -112,7 +112,8 @@ def _treated(received: pa.ChunkedArray, treatments: Integers, parents: Integers,
         found = with_columns(found, chars=pc.utf8_length(texts))
     return with_columns(
         found,
-        text=pc.if_else(pa.array(worth_storing(received, texts)), texts, None),
+        # Not if_else, which would keep the bytes of the null rows.
+        text=texts.take(pa.array(np.arange(len(texts)), mask=~worth_storing(received, texts))),
         text_sha256=checksums(texts),
         reason=pa.array(reasons, pa.string()),
         detail=pa.array(details, pa.string()),
