@@ -25,7 +25,8 @@ from corpus.parallel import in_parallel
 from corpus.records import digest
 from corpus.scratch import ScratchSpace
 
-CACHE_FOLDER = ".corpus-cache"
+#: Its parent also holds the pins and copies of Hub data sets, which a build must never clear away.
+CACHE_FOLDER = Path(".corpus-cache", "build")
 WORTH_KEEPING_BYTES = 8 << 20
 _KEY = "key"
 

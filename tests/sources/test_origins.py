@@ -64,6 +64,15 @@ def test_hub_data_set_is_pinned_and_streamed_once(read, hub):
     assert (second.result.origin["revision"], hub.streamed) == ("abc", ["abc", "abc"])
 
 
+def test_a_build_keeps_the_pin_and_the_copy_of_a_hub_data_set(project, hub):
+    source = {"name": "news", "dataset": "acme/news", "columns": {"text": "body"}, "min_words": 1}
+    project.recipe["sources"].append(source)
+    project.build()
+    hub.commit = "moved"
+    project.build()
+    assert hub.streamed == ["abc"]
+
+
 def test_huge_stream_needs_scan_and_leaves_no_partial_copy(read, hub, monkeypatch):
     keys = {"dataset": "acme/news", "columns": {"text": "body"}}
     with monkeypatch.context() as patch:
