@@ -9,7 +9,9 @@ from sklearn.preprocessing import normalize
 
 from corpus.columns import among
 from corpus.labels import total_edit_ratios
+from corpus.models import load_config
 from corpus.models.detectors.state_cache import StateCache
+from corpus.models.training.precision import learning_dtype
 from corpus.models.training.probe_base import Base
 from corpus.models.training.probe_fitting import Examples, Fitting, term_matrix
 from corpus.schema import AI_EDITED_HUMAN, MAX_HUMAN_EDIT_RATIO
@@ -25,7 +27,7 @@ class ReadTexts:
     @classmethod
     def of(cls, base: Base, rows: pa.Table, read: int | None = None) -> "ReadTexts":
         tokens = base.tokens(rows["text"])
-        cache = StateCache(base.reading)
+        cache = StateCache(base.reading, dtype=learning_dtype(load_config()))
         wanted = tokens[:read]
         states = [cache.states(wanted[start : start + 64]) for start in range(0, len(wanted), 64)]
         return cls(rows, term_matrix(tokens), np.concatenate(states))

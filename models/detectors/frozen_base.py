@@ -11,7 +11,7 @@ from transformers import AutoModel
 from corpus.columns import Integers
 from corpus.errors import CheckError
 from corpus.json_records import Record
-from corpus.models.detectors.network import inference_dtype, keep_first_layers, layers_of
+from corpus.models.detectors.network import keep_first_layers, layers_of
 from corpus.models.detectors.windows import CPU_PASS, GPU_PASS, Window, feed, like_length
 from corpus.pretrained import Pretrained, locate
 
@@ -59,13 +59,13 @@ class FrozenBase(nn.Module):
     A probe is therefore fitted on the very states that its export computes, and one policy serves both.
     """
 
-    def __init__(self, reading: Reading, device: torch.device, **options: Any) -> None:
+    def __init__(self, reading: Reading, device: torch.device, dtype: torch.dtype, **options: Any) -> None:
         super().__init__()
         self.reading = reading
         source = Pretrained(reading.base, reading.revision)
         if source.commit is None and locate(reading.base).revision != reading.revision:
             raise CheckError(f"{reading.base} has changed since the probe was fitted on it. Train it again.")
-        self.model = source.load(AutoModel, dtype=inference_dtype(device), **options)
+        self.model = source.load(AutoModel, dtype=dtype, **options)
         keep_first_layers(self.model, max(reading.layers), reading.base)
         self.model.config.use_cache = False
         if hasattr(self.model, "pooler"):

@@ -72,10 +72,10 @@ def read_base_ids(folder: Path) -> Integers | None:
     return np.load(folder / BASE_IDS) if (folder / BASE_IDS).exists() else None
 
 
-def open_probe(folder: Path, manifest: Manifest) -> ProbeDetector:
+def open_probe(folder: Path, manifest: Manifest, dtype: torch.dtype | None = None) -> ProbeDetector:
     """It uses the states that training cached, and adds none: a text that is only checked leaves no trace."""
     head = ProbeHead(load_file(folder / HEAD))
-    cache = StateCache(read_reading(folder))
+    cache = StateCache(read_reading(folder), dtype=dtype)
     base_ids = read_base_ids(folder)
 
     def run(texts: Sequence[Integers]) -> list[list[Any]]:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, Final
 
 import numpy as np
+import torch
 
 from corpus.columns import Integers
 from corpus.errors import EngineError, StorageError
@@ -25,17 +26,19 @@ FORMAT_VERSION: Final = 1
 class StateCache:
     """States by a text's tokens and by layer. The model is loaded when a text is first missing."""
 
-    def __init__(self, reading: Reading, ray: Ray | None = None) -> None:
+    def __init__(self, reading: Reading, ray: Ray | None = None, dtype: torch.dtype | None = None) -> None:
+        """`dtype` replaces the precision in which detectors answer. Ray's workers take no other."""
         self.reading = reading
+        self.dtype = dtype or inference_dtype(best_device())
         self._workers = _workers_like_this_machine(reading, ray) if ray else None
         self.worker_count = self._workers.count if self._workers else 1
         settings = reading.model_dump(exclude={"format_version", "base", "layers"})
-        name = digest(FORMAT_VERSION, settings, str(inference_dtype(best_device())))
+        name = digest(FORMAT_VERSION, settings, str(self.dtype))
         self.path = cache_folder() / "states" / f"{name}.sqlite"
 
     @cached_property
     def base(self) -> FrozenBase:
-        return _open_base(self.reading)
+        return FrozenBase(self.reading, best_device(), self.dtype)
 
     def _read(self, texts: Sequence[Integers]) -> np.ndarray[Any, Any]:
         if self._workers:
@@ -75,13 +78,14 @@ class StateCache:
         return np.frombuffer(joined, np.float32).reshape(len(keys), len(layers), STATISTICS, -1)
 
 
-def _open_base(reading: Reading) -> FrozenBase:
-    return FrozenBase(reading, best_device())
+def _open_on_worker(reading: Reading) -> FrozenBase:
+    device = best_device()
+    return FrozenBase(reading, device, inference_dtype(device))
 
 
 def _workers_like_this_machine(reading: Reading, ray: Ray) -> RayWorkers:
     """States are cached and calibrated under this machine's precision, so the workers must share it."""
-    workers = RayWorkers(ray, partial(_open_base, reading))
+    workers = RayWorkers(ray, partial(_open_on_worker, reading))
     theirs = workers.ask(attrgetter("model.dtype"))
     ours = inference_dtype(best_device())
     if theirs != ours:

@@ -55,7 +55,7 @@ def export_probe(
         raise InputError(
             "A probe is fitted on 8-bit weights, so fp32 would only make it larger. Leave out --precision."
         )
-    base = FrozenBase(read_reading(model), torch.device("cpu"), attn_implementation="eager")
+    base = FrozenBase(read_reading(model), torch.device("cpu"), torch.float32, attn_implementation="eager")
     whole = WholeProbe(base, ProbeHead(load_file(model / HEAD)), read_base_ids(model)).eval()
     weights = sum(weight.numel() for weight in whole.parameters())
     if 4 * weights >= PROTOBUF_LIMIT:

@@ -63,7 +63,7 @@ class Probe(Section):
 
 _PROBE_KEYS: Final = {
     *("base", "revision", "teacher", "seed", "max_edit_ratio", "cohorts"),
-    *("tune", "probe", "distillation", "dev_limit"),
+    *("tune", "probe", "distillation", "dev_limit", "precision"),
 }
 
 

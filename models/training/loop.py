@@ -23,6 +23,7 @@ from corpus.models.detectors.windows import Windower
 from corpus.models.training.config import Config
 from corpus.models.training.examples import Draw, best_result, dev_result
 from corpus.models.training.network_setup import head_parameters
+from corpus.models.training.precision import uses_bf16
 from corpus.progress import Progress
 from corpus.records import digest
 
@@ -93,14 +94,6 @@ class Task(Protocol):
 def start_accelerator() -> Any:
     # Its precision is fixed for the life of the process, so each run does its own autocasting.
     return Accelerator(mixed_precision="no", cpu=best_device().type == "cpu")
-
-
-def uses_bf16(config: Config, device: str) -> bool:
-    if config.precision != "auto":
-        return config.precision == "bf16"
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def count_steps(task: Task, config: Config) -> int:

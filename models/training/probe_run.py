@@ -29,6 +29,7 @@ from corpus.models.scoring import predict_all
 from corpus.models.training.balance import reading_order, weighted_order
 from corpus.models.training.config import Distillation
 from corpus.models.training.examples import dev_result
+from corpus.models.training.precision import learning_dtype
 from corpus.models.training.probe_base import Base, choose_base
 from corpus.models.training.probe_fitting import Examples, FittedHead, fit_head, term_matrix
 from corpus.models.training.teacher import Teacher, open_teacher
@@ -88,7 +89,7 @@ def train_probe(run: TrainingRun) -> Manifest:
     started = time.monotonic()
     base = choose_base(run.config, run.train.table)
     reader = Reader(run, base, StateCache(base.reading, run.ray), started)
-    examples = _examples(run, reader)
+    examples = _examples(run, _for_train(reader))
     dev = _in_order(run.dev.table.filter(~among(run.dev.table["provenance"], [AI_EDITED_HUMAN])), run)
     dev = dev[: len(reader.read("dev", dev[: run.config.dev_limit], FEWEST_DEV, DEV_ENDS))]
     aim = replace(DEFAULT_AIM, seed=run.config.seed)
@@ -107,6 +108,13 @@ def train_probe(run: TrainingRun) -> Manifest:
         manifest = seal(folder, manifest.model_copy(update={"training": record}), run.fingerprints())
         write_default_policy(folder, run.release, humans, edits, aim, run.progress)
     return manifest
+
+
+def _for_train(reader: Reader) -> Reader:
+    """A reader in the precision of learning. Ray's workers hold one model, so they read every split alike."""
+    if reader.run.ray:
+        return reader
+    return replace(reader, cache=StateCache(reader.base.reading, dtype=learning_dtype(reader.run.config)))
 
 
 def _in_order(rows: pa.Table, run: TrainingRun) -> pa.Table:

@@ -15,7 +15,10 @@ from corpus.files import replacing
 from corpus.models.cache_home import cache_folder
 from corpus.models.detectors.detector import TERNARY, Detector, Outputs
 from corpus.models.detectors.lookup import open_detector
+from corpus.models.detectors.manifest import MANIFEST, read_manifest
+from corpus.models.detectors.probe import open_probe
 from corpus.models.training.config import Config
+from corpus.models.training.precision import learning_dtype
 from corpus.records import digest, sha256
 
 FORMAT_VERSION: Final = 1
@@ -26,7 +29,15 @@ def open_teacher(config: Config, labels: tuple[str, ...]) -> "Teacher":
     """The teacher that the settings name, for a student with these labels."""
     cache = config.distillation.cache
     folder = Path(cache).expanduser() if cache else cache_folder() / "teachers"
-    return Teacher(open_detector(str(config.teacher)), labels, folder)
+    return Teacher(_open_for_teaching(config), labels, folder)
+
+
+def _open_for_teaching(config: Config) -> Detector:
+    """A probe reads as it did in its own training, which is quicker and finds the states that it cached."""
+    folder = Path(str(config.teacher))
+    if (folder / MANIFEST).is_file() and (manifest := read_manifest(folder)).kind == "probe":
+        return open_probe(folder, manifest, learning_dtype(config))
+    return open_detector(str(config.teacher))
 
 
 class Teacher:

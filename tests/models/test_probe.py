@@ -82,6 +82,19 @@ def test_the_fast_export_is_calibrated_on_its_own_scores(release, tiny, cli, sco
     assert 0 < np.abs(own - scores(tmp_path / "probe", humans)).max() < 0.5
 
 
+def test_a_probe_that_learns_in_bf16_is_calibrated_in_the_precision_of_its_answers(
+    release, decoder, scores, tmp_path
+):
+    humans = open_release(release).read("calibration")["text"].to_pylist()
+    found = {}
+    for precision in ("bf16", "fp32"):
+        train(release, frozen(decoder).model_copy(update={"precision": precision}), tmp_path / precision)
+        found[precision] = scores(tmp_path / precision, humans)
+        (bucket,) = load_policy(tmp_path / precision).buckets
+        assert bucket.threshold == np.sort(found[precision])[bucket.rank - 1]
+    assert 0 < np.abs(found["bf16"] - found["fp32"]).max() < 0.3
+
+
 def test_a_second_run_reads_no_text_again_and_checking_a_text_caches_nothing(
     probe, release, decoder, synthetic, cache_home, tmp_path, monkeypatch
 ):
