@@ -30,6 +30,11 @@ _PATH_KEYS = {"path", "exclude", "dataset", "reader", "engine", "method", "model
 _DRAFT_SUFFIX = ".partial"
 
 
+def as_paths(paths: str | Path | Iterable[str | Path]) -> list[str | Path]:
+    """One path or several, as a list. Python would take one string as a list of its letters."""
+    return [paths] if isinstance(paths, str | Path) else list(paths)
+
+
 def check_output(path: Path, inputs: Inputs = ()) -> None:
     """Raise InputError unless a file may be written at `path`. Call it before long work.
 

@@ -145,8 +145,8 @@ def compare(
     a: PredictionsLike | list[PredictionsLike],
     b: PredictionsLike | list[PredictionsLike],
     *,
-    policies_a: Sequence[PolicyLike] = (),
-    policies_b: Sequence[PolicyLike] = (),
+    policies_a: PolicyLike | Sequence[PolicyLike] = (),
+    policies_b: PolicyLike | Sequence[PolicyLike] = (),
     exports: bool = False,
     fpr: float = 0.01,
     pool_th_en: bool = False,
@@ -193,8 +193,14 @@ def compare(
 
 
 def _policies(
-    release: Release, runs: list[Predictions], given: Sequence[PolicyLike], fpr: float, pool_th_en: bool
+    release: Release,
+    runs: list[Predictions],
+    given: PolicyLike | Sequence[PolicyLike],
+    fpr: float,
+    pool_th_en: bool,
 ) -> list[Policy]:
+    if isinstance(given, PolicyLike):
+        given = [given]
     if not runs or len(given) not in (0, len(runs)):
         raise InputError(
             f"A detector has {len(runs)} runs and {len(given)} policies. Give one a run, or none."

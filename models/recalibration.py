@@ -15,6 +15,7 @@ from corpus.eval.predictions import SEEN, examples
 from corpus.eval.thresholds.buckets import DEFAULT_AIM
 from corpus.eval.thresholds.calibration import TooFewHumansError, describe_policy, fit_policy
 from corpus.eval.thresholds.policy import Policy
+from corpus.files import as_paths
 from corpus.models.detectors.lookup import open_detector
 from corpus.models.detectors.manifest import read_fingerprints
 from corpus.models.scoring import describe_scores, predict_all
@@ -41,7 +42,7 @@ def recalibrate(
     """
     aim = replace(DEFAULT_AIM, fpr=fpr)
     on_average = replace(aim, guaranteed=False)
-    rows = _read_humans([texts] if isinstance(texts, str | Path) else texts, column, encoding, progress)
+    rows = _read_humans(as_paths(texts), column, encoding, progress)
     if len(rows) < on_average.needed:
         raise InputError(
             f"A threshold at {fpr * 100:g}% needs {on_average.needed:,} human texts, and {aim.needed:,} for a "

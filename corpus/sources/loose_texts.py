@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corpus.errors import InputError
+from corpus.files import as_paths
 from corpus.sources.batch import Batch, column_name, strings
 from corpus.sources.files import File, document_text, file_batches, find_files, is_table
 from corpus.sources.files.finding import kind_of
@@ -28,7 +29,7 @@ def read_texts(
     A file or row that cannot be read gives its reason, and the others go on. Raises InputError at the start
     if a path names nothing. A file that is named outright is read as a document, whatever its extension.
     """
-    given = [paths] if isinstance(paths, str | Path) else list(paths)
+    given = as_paths(paths)
     named = {Path(path) for path in given}
     found = dict.fromkeys(file for path in given for file in find_files(str(path), Path(), "this folder"))
     column = column_name(column)

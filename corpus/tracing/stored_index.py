@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from corpus import thai
 from corpus.errors import InputError
-from corpus.files import check_new_folder, replacing
+from corpus.files import as_paths, check_new_folder, replacing
 from corpus.json_records import Record, read_record, write_record
 from corpus.models.cache_home import cache_folder
 from corpus.progress import SILENT, Progress
@@ -78,7 +78,7 @@ def place_of(name: str) -> str:
 
 
 def open_index(
-    references: Sequence[str | Path] = (),
+    references: str | Path | Sequence[str | Path] = (),
     folder: str | Path | None = None,
     *,
     translations: bool = False,
@@ -91,6 +91,7 @@ def open_index(
     Without `folder`, it is kept in the user's cache. A reference that is an index's folder stands for `folder`.
     `translations` embeds every sentence, now and whenever the index grows.
     """
+    references = as_paths(references)
     names = [str(reference) for reference in references if not _is_index(reference)]
     folders = {Path(reference) for reference in references if _is_index(reference)}
     if folder is not None:

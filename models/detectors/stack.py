@@ -11,7 +11,7 @@ import numpy as np
 
 from corpus.columns import Floats, Integers
 from corpus.errors import CheckError, InputError
-from corpus.files import check_new_folder, new_folder
+from corpus.files import as_paths, check_new_folder, new_folder
 from corpus.json_records import Record, read_record, write_record
 from corpus.models.detectors.detector import BINARY, Detector, Outputs
 from corpus.models.detectors.lookup import open_detector
@@ -100,6 +100,7 @@ def fit_stack(
     from corpus.models.training.trainer import describe, fingerprints_of
 
     release = open_release(release)
+    models = as_paths(models)
     out = Path(out)
     check_new_folder(out)
     if len(set(map(str, models))) < max(len(models), 2):

@@ -72,7 +72,7 @@ def find_pairs(
     frozen: Array | None = None,
     splits: Array | None = None,
     scratch: ScratchSpace | None = None,
-    cache: Path | None = None,
+    cache: str | Path | None = None,
 ) -> Matches:
     """The linked pairs among the rows that `keep` marks, as row numbers `a` < `b`; and what was ignored.
 
@@ -90,7 +90,7 @@ def find_pairs(
     """
     located, rows = locate(texts.chunks, settings.shingle, keep)
     rule = Rule.at(settings.containment)
-    stored = SearchCache(cache, located, rule) if cache else None
+    stored = SearchCache(Path(cache), located, rule) if cache else None
     sketches = stored.sketches if stored else sketch(located, rule, scratch)
     ranks = np.arange(len(rows))
     by_rank = rows[sketches.positions]
