@@ -1,51 +1,61 @@
-"""Every command, as a new process and as a warm Python call, at growing sizes.
+"""Every command, as a new process and as a warm Python call, on real texts at two sizes.
 
-    python benchmarks/commands.py [--sizes 400 4000 40000]
+    python benchmarks/commands.py DATA [--sizes 1000 12000]
 
-A size is a number of made-up texts of 160 words, imported in four-class groups. `detect` gets one text of so
-many words. The encoder is one layer of MiniLM, which leaves our own costs in plain view.
+A size is a number of BiScope's texts, in whole groups of four classes. The documents that are checked are ELLIPSE
+essays, one for every 40 texts. The detectors are the small tier and one layer of MiniLM, which leave our own costs
+in plain view; scoring.py times the default detector. Training starts with an empty cache.
 """
 
 import argparse
 import contextlib
+import gzip
+import json
 import os
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
+import huggingface_hub.constants
 import pyarrow as pa
-from project import Project
-from standin import prose, reword
 from transformers import AutoTokenizer
 
 import corpus
 import corpus.eval
-import corpus.models
+from corpus import models
+from corpus.app import write_app
 from corpus.build import build
+from corpus.checking import check_texts
 from corpus.models.study import study
 from corpus.releases.auditing import audit
 from corpus.releases.overlap import overlap
 from corpus.releases.queries import group
 from corpus.reports.curator import write_report
 from corpus.schema import SPLITS
+from corpus.sources import read_texts
 from corpus.thai import tokenizer_fit
+from corpus.tracing import Tracer, open_index
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SETTINGS = f'base = "{ENCODER}"\nkeep_layers = 1\nmax_tokens = 64\nepochs = 1\nevaluations = 1\n'
+GROUP = "biscope:Arxiv0"
+TEXTS_A_DOCUMENT = 40
+OWN_HUMANS = 400
 # A small release has too few humans for a guaranteed 1%.
-STEPS = {
-    "build": build,
+STEPS: dict[str, Callable[[], object]] = {
+    "build": lambda: build("again"),
     "sql 'SELECT split, count(*) FROM texts GROUP BY 1'": lambda: corpus.sql(
         "SELECT split, count(*) FROM texts GROUP BY 1"
     ),
-    "show h1": lambda: group("h1"),
+    f"show {GROUP}": lambda: group(GROUP),
     "audit": audit,
     "report": write_report,
-    "freeze v1": lambda: corpus.freeze("v2"),
+    "freeze v1 --accept-shortcuts": lambda: corpus.freeze("v2", accept_shortcuts=True),
     "verify v1": lambda: corpus.verify("v1"),
     "diff": corpus.diff,
     "overlap releases/v1/train.parquet releases/v1/test.parquet": lambda: overlap(
@@ -53,10 +63,8 @@ STEPS = {
     ),
     "fill public --out filled": lambda: corpus.fill("public", "filled-too"),
     f"tokens {ENCODER} v1": lambda: tokenizer_fit(AutoTokenizer.from_pretrained(ENCODER), texts()),
-    "train v1 --base tfidf --out a": lambda: corpus.models.train(
-        "v1", corpus.models.load_config(base="tfidf"), "b"
-    ),
-    "score a v1 --out a.parquet": lambda: corpus.models.score("b", "v1", "b.parquet"),
+    "train v1 --base tfidf --out a": lambda: models.train("v1", models.load_config(base="tfidf"), "b"),
+    "score a v1 --out a.parquet": lambda: models.score("b", "v1", "b.parquet"),
     "calibrate v1 a.parquet --fpr 0.25 --out a.json": lambda: corpus.eval.calibrate(
         "v1", "a.parquet", fpr=0.25
     ),
@@ -66,19 +74,25 @@ STEPS = {
     ),
     "raid v1 a.parquet": lambda: corpus.eval.evaluate_raid("v1", "a.parquet"),
     "study v1": lambda: study("v1"),
-    "train v1 --config encoder.toml --out c": lambda: corpus.models.train(
-        "v1", corpus.models.load_config("encoder.toml"), "d"
+    "train v1 --config encoder.toml --out c": lambda: models.train(
+        "v1", models.load_config("encoder.toml"), "d"
     ),
-    "export c --out e": lambda: corpus.models.export("d", "f"),
-    "score e v1 --out e.parquet": lambda: corpus.models.score("f", "v1", "f.parquet"),
-    "stack v1 a e --out g": lambda: corpus.models.fit_stack("v1", ["a", "e"], "h"),
-    "detect e text.txt": lambda: corpus.models.CalibratedDetector("e").detect(Path("text.txt").read_text()),
-    "measure e": lambda: corpus.models.measure_export("e"),
-}
-#: What a step needs that no earlier one has made. It is not timed.
-BEFORE = {
-    "fill": lambda: corpus.freeze("public", without_text=True),
-    "detect": lambda: corpus.eval.attach(corpus.eval.calibrate("v1", "e.parquet", fpr=0.25), "e"),
+    "export c --out e": lambda: models.export("d", "f"),
+    "stack v1 a e --out g": lambda: models.fit_stack("v1", ["a", "e"], "h"),
+    "train v1 --preset small --out i": lambda: models.train("v1", models.load_config(preset="small"), "j"),
+    "export i --out k": lambda: models.export("j", "l"),
+    "score k v1 --out k.parquet": lambda: models.score("l", "v1", "l.parquet"),
+    "recalibrate k humans.jsonl": lambda: models.recalibrate("k", "humans.jsonl"),
+    "measure k": lambda: models.measure_export("k"),
+    "detect k essays --out essays.html": lambda: check_texts(
+        models.CalibratedDetector("k"), read_texts("essays")
+    ),
+    "app k --out m": lambda: write_app("k", "n"),
+    "trace essays --in releases/v1 --copies-only --index o": lambda: trace("p", reworded=False),
+    "trace essays --in releases/v1 --index q": lambda: trace("r", reworded=True),
+    f"strike --where \"group_id = '{GROUP}'\" --reason asked": lambda: corpus.strike(
+        folder="again", where=f"group_id = '{GROUP}'", reason="asked"
+    ),
 }
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURED = """
@@ -86,57 +100,77 @@ import resource, subprocess, sys, time
 start = time.perf_counter()
 done = subprocess.run(f"{sys.executable} -m corpus.cli {sys.argv[1]}", shell=True, capture_output=True, text=True)
 if done.returncode > 1 or "Traceback" in done.stderr: sys.exit(done.stderr)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 
 
-def texts():
+def texts() -> pa.ChunkedArray:
     release = corpus.open_release("v1")
     return pa.concat_tables(release.read(split, ["text"]) for split in SPLITS)["text"]
 
 
-def rows(count):
-    for n in range(count // 4):
-        human, draft = prose(n, 160, 20), prose(f"d{n}", 160, 20)
-        yield {"id": f"h{n}", "group": n, "text": human}
-        yield {"id": f"d{n}", "group": n, "text": draft, "provenance": "raw_ai", "generator": "gpt"}
-        for parent, text, provenance, share in (
-            (f"h{n}", human, "ai_edited_human", 0.1),
-            (f"d{n}", draft, "rewritten_ai", 0.5),
-        ):
-            yield {
-                "id": f"e{parent}",
-                "group": n,
-                "parent": parent,
-                "text": reword(text, n, share),
-                "provenance": provenance,
-            }
+def trace(index: str, reworded: bool) -> object:
+    return Tracer(open_index(["releases/v1"], index), reworded).trace_texts(read_texts("essays"))
 
 
-def run(count):
+def read_rows(path: Path) -> list[dict]:
+    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as file:
+        return list(map(json.loads, file))
+
+
+def write_rows(path: str, rows: list[dict]) -> None:
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+
+
+def write_inputs(data: Path, size: int) -> None:
+    rows = read_rows(data / "en/matched/biscope.jsonl.gz")
+    groups = sorted({row["group"] for row in rows})
+    kept = {GROUP, *random.Random(0).sample(groups, min(len(groups) * size // len(rows), len(groups)))}
+    for project in (".", "again"):
+        Path(project).mkdir(exist_ok=True)
+        write_rows(f"{project}/texts.jsonl", [row for row in rows if row["group"] in kept])
+        Path(project, "corpus.toml").write_text('[[sources]]\nname = "biscope"\npath = "texts.jsonl"\n')
+    write_rows("humans.jsonl", read_rows(data / "en/human/acl_abstracts.jsonl.gz")[:OWN_HUMANS])
+    Path("essays").mkdir()
+    for number, row in enumerate(read_rows(data / "en/human/ellipse.jsonl.gz")[: size // TEXTS_A_DOCUMENT]):
+        Path(f"essays/{number}.txt").write_text(row["text"], encoding="utf-8")
+    Path("encoder.toml").write_text(SETTINGS)
+
+
+def run(data: Path, size: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Project(Path(folder)).source("made-up", list(rows(count))).save()
-        Path("encoder.toml").write_text(SETTINGS)
-        Path("text.txt").write_text(prose(0, count, 20))
+        os.environ["XDG_CACHE_HOME"] = folder
+        write_inputs(data, size)
         for command, call in STEPS.items():
-            BEFORE.get(command.split()[0], lambda: None)()
-            seconds, megabytes = map(
-                float, subprocess.check_output([sys.executable, "-c", MEASURED, command]).split()
-            )
+            if command.startswith("fill"):
+                corpus.freeze("public", without_text=True, accept_shortcuts=True)
+            measured = subprocess.check_output([sys.executable, "-c", MEASURED, command])
+            wall, cpu, megabytes = map(float, measured.split())
+            shutil.rmtree(Path(folder, "provenance-corpus", "states"), ignore_errors=True)
             start = time.perf_counter()
             call()
-            cell = f"{seconds:.1f} s, {megabytes:,.0f} MB ({time.perf_counter() - start:.2f} s)"
-            print(count, command, cell, file=sys.stderr)
+            cell = f"{wall:.1f} | {cpu:.1f} | {megabytes:,.0f} | {time.perf_counter() - start:.2f}"
+            print(size, command, cell, file=sys.stderr)
             yield cell
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--sizes", type=int, nargs="+", default=[400, 4000, 40_000])
-    sizes = parser.parse_args().sizes
-    columns = [list(run(size)) for size in sizes]
-    print(f"{os.cpu_count()} cores. Command time and peak memory (Python call), at {sizes} texts")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 12_000])
+    options = parser.parse_args()
+    # The models stay where they were downloaded, although the cache moves.
+    os.environ["HF_HOME"] = huggingface_hub.constants.HF_HOME
+    columns = [list(run(options.data.resolve(), size)) for size in options.sizes]
+    print(
+        f"At {options.sizes} texts: the command's wall and CPU seconds and peak MB, and the call's seconds."
+    )
     for command, *cells in zip(STEPS, *columns, strict=True):
         print(f"| `{command}` | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
