@@ -21,13 +21,13 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 from corpus import thai
 from corpus.columns import Integers, positions
 from corpus.long_columns import blocks
-from corpus.parallel import in_parallel
+from corpus.parallel import WorkerProcesses, in_parallel
 from corpus.records import digest
 from corpus.scratch import ScratchSpace
 
 #: Its parent also holds the pins and copies of Hub data sets, which a build must never clear away.
 CACHE_FOLDER = Path(".corpus-cache", "build")
-WORTH_KEEPING_BYTES = 8 << 20
+WORTH_KEEPING_BYTES = 2 << 20
 _KEY = "key"
 
 
@@ -41,6 +41,8 @@ class BuildCache:
 
     def __init__(self, scratch: ScratchSpace, folder: Path | None = None) -> None:
         self.scratch = scratch
+        #: For the work that the cache does not have.
+        self.workers = WorkerProcesses()
         self._root = folder / CACHE_FOLDER if folder else None
         self._used: set[Path] = set()
 
@@ -107,11 +109,13 @@ class RowCache:
         work: Callable[[Integers], pa.Table],
         sizes: Integers,
         order: Integers | None = None,
+        at_once: int = 2,
     ) -> Results:
         """A row of results for each of `keys`, which are distinct. Afterwards the cache holds no others.
 
         `work` is given the numbers of some keys that have none yet, and returns theirs. It gets them in `order`,
-        and in blocks by their `sizes` in bytes.
+        in blocks by their `sizes` in bytes, and `at_once` blocks at a time: even where it runs on all cores, a
+        second block fills the gaps.
         """
         tables, places = self._known(keys)
         order = np.arange(len(keys)) if order is None else order
@@ -123,8 +127,7 @@ class RowCache:
             wanted = missing[block]
             return self._store(work(wanted).append_column(_KEY, whole_keys.take(wanted)))
 
-        # The work is partly on all cores and partly in Python, so a second block fills the gaps.
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(at_once) as pool:
             tables += pool.map(compute, blocks(sizes[missing]))
         return Results(pa.concat_tables(tables), places)
 

@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpus.build.edits import align_edits
 from corpus.build.history import History
 from corpus.build.intake import AdmittedSources, Exclusions, reject_struck
 from corpus.build.successors import name_successors, with_new_ids
+from corpus.caching import RowCache
 from corpus.catalog.journal import Journal
 from corpus.catalog.strikes import strikes_in
 from corpus.catalog.writing import Snapshot
@@ -22,11 +24,11 @@ from corpus.generators.partners import cut_partners
 from corpus.labels import total_edit_ratios
 from corpus.long_columns import patched
 from corpus.own_columns import declared
+from corpus.parallel import WorkerProcesses
 from corpus.plan.job_results import JobResults
 from corpus.recipe import Recipe
 from corpus.records import REJECTIONS, SPANS, TEXTS, Row, is_generated
 from corpus.releases.registry import BUILD_FORMAT, strikes_digest
-from corpus.rewriters import edit_ratio, spans
 from corpus.splits.holdouts import of_held_out_machine, tracks
 from corpus.splits.leaks import recheck
 from corpus.splits.placement import Placement, refuse_exposure
@@ -34,7 +36,6 @@ from corpus.splits.similarity import Boilerplate
 from corpus.thai import TEXT_RULES
 
 _UNPLANNED = "the recipe no longer asks for it; the reply stays stored"
-_ALIGNED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class SnapshotAssembler:
     journal: Journal
     #: The folder in which the leak check keeps its work.
     search_cache: Path | None
+    alignments: RowCache
+    workers: WorkerProcesses
 
     def snapshot(self, results: JobResults, *, final: bool) -> Snapshot:
         """Only the final one has the leak check, spans and full accounts."""
@@ -70,7 +73,7 @@ class SnapshotAssembler:
             matches = recheck(sieve, generated | cut, self.recipe.similarity, boilerplate, self.search_cache)
             pairs = matches.pairs
             boilerplate = matches.boilerplate
-        edits = _align(sieve) if final else SPANS.empty_table()
+        edits = align_edits(sieve, self.alignments, self.workers) if final else SPANS.empty_table()
         rejections, uses = _accounts(sieve, results, self.journal if final else None)
         renamed = name_successors(sieve)
         rejections = pa.concat_tables([*self.sources.sieve.rejections, rejections])
@@ -155,31 +158,6 @@ def _unplanned(journal: Journal, uses: dict[str, str], rejections: Sequence[Row]
         for request, reply in journal.replies.items()
         if request not in uses and request not in rejected
     ]
-
-
-def _align(sieve: FilteredRows) -> pa.Table:
-    """The spans of every derived row. Those without an edit ratio get theirs here too."""
-    derived = np.flatnonzero(sieve.live & (sieve.parents >= 0))
-    tables = [SPANS.empty_table()]
-    if not len(derived):
-        return tables[0]
-    ratios = sieve.rows["edit_ratio"].to_numpy().copy()
-    ids = sieve.rows["id"]
-    texts = sieve.rows["text"]
-    for start in range(0, len(derived), _ALIGNED_AT_ONCE):
-        found = []
-        for row in derived[start : start + _ALIGNED_AT_ONCE]:
-            row_id = ids[row].as_py()
-            text = texts[row].as_py()
-            parent = texts[sieve.parents[row]].as_py()
-            found += [(row_id, *span) for span in spans(text, parent)]
-            if np.isnan(ratios[row]):
-                ratios[row] = edit_ratio(text, parent)
-        if found:
-            columns = [list(column) for column in zip(*found, strict=True)]
-            tables.append(pa.table(columns, schema=SPANS))
-    sieve.update(edit_ratio=pa.array(ratios, from_pandas=True))
-    return pa.concat_tables(tables)
 
 
 def _renamed(table: pa.Table, column: str, renamed: dict[str, str]) -> pa.Table:

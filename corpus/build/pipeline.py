@@ -116,7 +116,11 @@ def _place_sources(
         )
     may_have_generated = recipe.generators or recipe.rewriters or history.stored_jobs.by_key
     recheck_cache = cache.folder_for(text_bytes, "search of all rows") if may_have_generated else None
-    assembler = SnapshotAssembler(recipe, history, sources, exclusions, placement, journal, recheck_cache)
+    may_have_edits = may_have_generated or (sieve.parents >= 0).any()
+    alignments = cache.rows(text_bytes if may_have_edits else 0, "alignments")
+    assembler = SnapshotAssembler(
+        recipe, history, sources, exclusions, placement, journal, recheck_cache, alignments, cache.workers
+    )
     roots.register(placement.forced)
     return assembler, roots
 

@@ -39,20 +39,26 @@ def treat_texts(sieve: FilteredRows, treatments: Integers, source: Source, cache
     received = sieve.rows["text"]
     sizes = byte_lengths(received)
     parents = sieve.parents
+    by_machine = np.isin(treatments, [MACHINE, PERTURBED_MACHINE])
 
     def work(wanted: Integers) -> pa.Table:
         # A machine's text is cleaned in the light of its parent's, so the ancestors are treated along with it.
         family = with_ancestors(wanted, parents)
         own_parents = np.where(parents[family] >= 0, np.searchsorted(family, parents[family]), -1)
         texts = pick(pa.table({"text": received}), family)["text"]
-        treated = _treated(texts, treatments[family], own_parents, source)
+        block = (texts, treatments[family], own_parents, source)
+        if machine_bytes := int(sizes[family][by_machine[family]].sum()):
+            treated = cache.workers.run(machine_bytes, _treated, *block)
+        else:
+            treated = _treated(*block)
         if np.array_equal(family, wanted):
             return treated
         return treated.take(np.searchsorted(family, wanted))
 
     stored = cache.rows(int(sizes.sum()), "texts", source.name, source.markup, source.mask_contacts)
     by_family = np.argsort(oldest_ancestors(parents), kind="stable")
-    table, places = stored.results(_keys(sieve, treatments), work, sizes, by_family)
+    at_once = cache.workers.count if by_machine.any() else 2
+    table, places = stored.results(_keys(sieve, treatments), work, sizes, by_family, at_once)
 
     changed = mask(table["text"].is_valid())[places]
     text_places = np.where(changed, len(received) + places, np.arange(len(received)))

@@ -12,8 +12,8 @@ from project import Project
 from standin import prose, reword
 
 import corpus
-from corpus import caching, long_columns, scratch
-from corpus.build import Progress, pipeline
+from corpus import caching, long_columns, parallel, scratch
+from corpus.build import Progress, edits, pipeline
 from corpus.catalog import connect, fetching
 from corpus.errors import StorageError
 from corpus.gates import final_texts, long_documents
@@ -51,7 +51,8 @@ def contents(project):
     """All that a build stores, with the texts in the order that a release gets them in."""
     with connect(project.folder) as connection:
         texts = fetching.texts(connection, ScratchSpace(project.folder), "true").to_pylist()
-        return texts, [connection.sql(f"FROM store.{name}").fetchall() for name in TABLES]
+        spans = connection.sql("FROM spans ORDER BY ALL").fetchall()
+        return texts, spans, [connection.sql(f"FROM store.{name}").fetchall() for name in TABLES]
 
 
 def cache_files(project):
@@ -87,6 +88,9 @@ def new_rows(random, earlier):
             "method": "whitespace",
         }
         rows += [draft, draft | attack | {"text": reply.replace(" a", "  a")}]
+    if random.random() < 0.3:
+        edit = {"id": f"{name}e", "parent": name, "provenance": "ai_edited_human", "rewriter": "gpt-4"}
+        rows.append(rows[0] | edit | {"text": reword(text, name, 0.1)})
     return rows
 
 
@@ -155,6 +159,37 @@ def test_a_rerun_works_only_on_new_rows_and_leaves_the_others_in_place(project, 
     project.source("a", [{"id": "new", "text": prose("new")}, *rows], max_words=150).build()
     assert treated == [prose("new")]
     assert set(places) < set(project.sql("SELECT id, rowid FROM store.texts"))
+
+
+def edited_pairs(count):
+    rows = [{"id": str(number), "provenance": "human", "text": prose(number)} for number in range(count)]
+    for row in rows[:]:
+        edit = {"id": f"{row['id']}e", "parent": row["id"], "provenance": "ai_edited_human"}
+        rows.append(edit | {"text": f"Sure! Here is the text:\n\n{reword(row['text'], row['id'], 0.1)}"})
+    return rows
+
+
+def test_a_rerun_aligns_only_new_edits_and_those_whose_parent_has_changed(project, large, monkeypatch):
+    project.source("a", edited_pairs(10)).build()
+    aligned = []
+    monkeypatch.setattr(edits, "spans", lambda text, parent: aligned.append(parent) or [])
+    rows = edited_pairs(11)
+    rows[0]["text"] += " One more sentence."
+    project.source("a", rows).build()
+    assert sorted(aligned) == sorted([rows[0]["text"], prose(10)])
+
+
+def test_worker_processes_clean_and_align_as_the_build_itself_does(tmp_path, large, monkeypatch):
+    alone = Project(tmp_path / "alone").source("a", edited_pairs(10))
+    alone.build()
+    monkeypatch.setattr(parallel, "WORTH_A_PROCESS_BYTES", 0)
+    monkeypatch.setattr(parallel.pa, "cpu_count", lambda: 2)
+    # Only the workers, which import the program anew, can do the work now.
+    monkeypatch.delattr(edits, "spans")
+    monkeypatch.delattr(final_texts, "clean")
+    helped = Project(tmp_path / "helped").source("a", edited_pairs(10))
+    helped.build()
+    assert contents(helped) == contents(alone)
 
 
 def test_a_damaged_cache_or_an_altered_catalog_costs_only_time(project, large):

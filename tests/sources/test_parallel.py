@@ -1,5 +1,8 @@
 """The ordered map over all cores."""
 
+import signal
+import subprocess
+import sys
 from itertools import count, islice
 
 import pyarrow as pa
@@ -25,3 +28,21 @@ def test_an_error_comes_after_the_results_before_it():
         next(results)
     with pytest.raises(KeyError):
         list(in_parallel(str, items()))
+
+
+def test_a_busy_worker_ends_when_its_parent_is_killed():
+    script = """
+import os, signal, time
+from corpus.parallel import WORTH_A_PROCESS_BYTES, WorkerProcesses
+
+def kill_and_stay(parent):
+    os.kill(parent, signal.SIGKILL)
+    time.sleep(120)
+
+workers = WorkerProcesses()
+workers.count = 2
+workers.run(WORTH_A_PROCESS_BYTES + 1, kill_and_stay, os.getpid())
+"""
+    # The workers share the output pipes, so the call returns only once they have ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.returncode == -signal.SIGKILL
