@@ -1,6 +1,6 @@
 """From raw text to clusters: this project against datasketch, rensa and datatrove, on the same cores.
 
-    python benchmarks/dedup.py DATA [--language th] [--same-shingles] [--datatrove PYTHON]
+    python benchmarks/dedup.py DATA [--language th] [--same-shingles] [--times 8] [--datatrove PYTHON]
 
 DATA holds <language>/human/*.jsonl.gz. The peers sketch in one process a core, by their batch calls, with 128
 permutations and LSH at 0.8, and verify nothing. In English they shingle by five words, which is their usual
@@ -10,12 +10,16 @@ letters instead; Thai, having no spaces, always does.
 The first table times warm calls on texts in memory. The second times new processes that start from the files.
 With --datatrove, it includes datatrove's whole MinHash pipeline, run by the Python of the environment that
 datatrove_minhash.py describes.
+
+With --times, each file is made that many times as long, so that starting a process counts for less. The added texts
+are the real ones with the words of each line shuffled: they keep their length and layout, and are no near duplicates.
 """
 
 import argparse
 import gzip
 import json
 import os
+import random
 import re
 import resource
 import subprocess
@@ -41,6 +45,26 @@ def read_texts(files):
         with gzip.open(file) as lines:
             texts += [json.loads(line)["text"] for line in lines]
     return texts
+
+
+def enlarged(file, times, folder):
+    """A file of the same name in `folder`, in which each row is followed by shuffled versions of it."""
+    chance = random.Random(file.name)
+    with gzip.open(file) as lines, gzip.open(folder / file.name, "wt", 1, encoding="utf-8") as out:
+        for row in map(json.loads, lines):
+            print(json.dumps(row, ensure_ascii=False), file=out)
+            for number in range(1, times):
+                text = "\n".join(shuffled(line, chance) for line in row["text"].split("\n"))
+                version = row | {"id": f"{row['id']}-{number}", "text": text}
+                print(json.dumps(version, ensure_ascii=False), file=out)
+    return folder / file.name
+
+
+def shuffled(line, chance):
+    """The first word stays, since it may be a list's mark."""
+    first, *others = line.split(" ")
+    chance.shuffle(others)
+    return " ".join([first, *others])
 
 
 def five_words(text):
@@ -174,17 +198,25 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--language", choices=["en", "th"], default="en")
     parser.add_argument("--same-shingles", action="store_true")
+    parser.add_argument("--times", type=int, default=1)
     parser.add_argument("--datatrove", metavar="PYTHON", help="the Python of an environment with datatrove")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=["calls", "processes"], help="print one of the two tables")
-    parser.add_argument("--datasketch-once", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--datasketch-once", type=Path, nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    files = sorted(options.data.resolve().glob(f"{options.language}/human/*.jsonl.gz"))
     shingles = sixteen_letters if options.same_shingles or options.language == "th" else five_words
-    texts = read_texts(files)
     if options.datasketch_once:
-        with_datasketch(texts, shingles)
+        with_datasketch(read_texts(options.datasketch_once), shingles)
         return
+    files = sorted(options.data.resolve().glob(f"{options.language}/human/*.jsonl.gz"))
+    with tempfile.TemporaryDirectory() as folder:
+        if options.times > 1:
+            files = [enlarged(file, options.times, Path(folder)) for file in files]
+        report(files, shingles, options)
+
+
+def report(files, shingles, options):
+    texts = read_texts(files)
     print(f"{len(texts):,} texts, {sum(map(len, texts)):,} characters, {CORES} cores")
     print(f"The peers shingle by {shingles.__name__.replace('_', ' ')}.")
     if options.only != "processes":
@@ -205,7 +237,7 @@ def main():
         build(files)
         arms = {
             "corpus build, all stages": partial(build, files),
-            "datasketch, clusters only": partial(run, sys.executable, *sys.argv, "--datasketch-once"),
+            "datasketch, clusters only": partial(run, sys.executable, *sys.argv, "--datasketch-once", *files),
         }
         if options.datatrove:
             arms["datatrove, all stages"] = partial(
