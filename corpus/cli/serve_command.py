@@ -8,7 +8,7 @@ from corpus.cli.bars import progress_bars
 from corpus.cli.checking_commands import Calibrated, Column, Encoding, PolicyFile
 from corpus.cli.detector_commands import AiLabel
 from corpus.cli.output import note
-from corpus.cli.trace_command import REFERENCE_HELP, CopiesOnly, Translations
+from corpus.cli.trace_command import REFERENCE_HELP, CopiesOnly, CrossEncoder, Translations
 from corpus.errors import require
 from corpus.service.service_limits import KEY_VARIABLE, Limits
 
@@ -30,6 +30,7 @@ def serve(
     ] = Limits.seconds,
     copies_only: CopiesOnly = False,
     translations: Translations = False,
+    cross_encoder: CrossEncoder = None,
     policy: PolicyFile = None,
     column: Column = "text",
     encoding: Encoding = "utf-8",
@@ -56,7 +57,8 @@ def serve(
                     reference, translations=translations, column=column, encoding=encoding, progress=progress
                 )
                 progress.stage("Loading the reference")
-                tracer = tracing.Tracer(index, reworded=not copies_only)
+                tracer = tracing.Tracer(index, not copies_only, cross_encoder)
+                tracer.load_models()
         service = create_service(calibrated, tracer, key, Limits(max_megabytes, max_requests, max_seconds))
         note(f"Listening on {url_of(listener)}. Its page is at /docs. Stop it with Ctrl+C.")
         server_for(service).run([listener])

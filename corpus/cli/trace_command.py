@@ -32,6 +32,9 @@ Translations = Annotated[
         "--translations", help="Embed the whole reference, to find translations too. Slow on a CPU."
     ),
 ]
+CrossEncoder = Annotated[
+    str | None, typer.Option(help="A model that gives a second opinion on doubtful rewordings in English.")
+]
 _SHOWN_DOCUMENTS = 10
 _SHOWN_MATCHES = 5
 _SHOWN_CHARACTERS = 400
@@ -49,6 +52,7 @@ def trace(
     out: Results = None,
     copies_only: CopiesOnly = False,
     translations: Translations = False,
+    cross_encoder: CrossEncoder = None,
     column: Column = "text",
     encoding: Encoding = "utf-8",
     as_json: Json = False,
@@ -85,7 +89,8 @@ def trace(
             searched = f"The {len(readable):,} documents were compared with each other."
         if texts:
             progress.stage("Loading the reference")
-            traces = tracing.Tracer(found, reworded=not copies_only).trace_texts(texts, progress)
+            tracer = tracing.Tracer(found, not copies_only, cross_encoder)
+            traces = tracer.trace_texts(texts, progress)
     if texts:
         _report(traces, searched + (" Rewording was not looked for." if copies_only else ""), out, as_json)
     elif as_json:

@@ -6,7 +6,7 @@ import numpy as np
 
 from corpus.thai.points import Array
 
-LEAST_COSINE: Final = 0.6
+LEAST_COSINE: Final = 0.5
 #: A rewriter joins and splits sentences, so one may match two.
 _SHAPES: Final = ((1, 1), (1, 2), (2, 1))
 #: What a match of three sentences must gain over a match of two. A mean of vectors is nearer to everything.

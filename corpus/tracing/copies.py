@@ -14,10 +14,17 @@ from corpus.tracing.stored_index import Index
 from corpus.tracing.stretches import Stretch, look_up, shared_stretches
 from corpus.tracing.traces import MatchKind
 
-#: A letter that two separate sources hold counts a half, and so on. A passage that adds up to less than this is
-#: common wording, unless it runs to _LONGEST_COMMON letters.
-_LEAST_EVIDENCE: Final = 75
-_LONGEST_COMMON: Final = 300
+#: A passage's evidence is its letters, of which one that another source holds too counts a half, and so on.
+#: With less than this it is common wording, unless it runs to _LONGEST_COMMON letters.
+_LEAST_EVIDENCE: Final = 60
+_LONGEST_COMMON: Final = 450
+#: Two writers on one subject may both have a sentence from their reading. Between them, one passage or all
+#: together need this much, and a letter is discounted for holders this far to either side.
+_EVIDENCE_OF_ONE: Final = 100
+_EVIDENCE_OF_ALL: Final = 250
+_SUBJECT_REACH: Final = 16
+#: Shingles this close to a passage are part of it, and say nothing of the texts' subjects.
+_PASSAGE_MARGIN: Final = 60
 _QUOTATION: Final = re.compile(r'(?<!\w)"\s?[^"\s][^"]{0,600}"')
 #: A source is read if this many of its fingerprints lie within this many letters of the document.
 _NEARBY_HITS: Final = 3
@@ -35,6 +42,8 @@ class Found(NamedTuple):
     span: Span
     source_span: Span
     also_in: tuple[int, ...] = ()
+    #: It is `common` only because it is too slight to name its source alone.
+    is_slight: bool = False
 
 
 class _Hits(NamedTuple):
@@ -59,7 +68,6 @@ class CopySearch:
     def find(self, document: KeyedText, excluded: Array) -> list[Found]:
         """Passages that do not overlap. Each goes to the source that shares most with the document."""
         hits = self._hits(document, excluded)
-        rarity = self._rarity(hits, len(document.key))
         taken = np.zeros(len(document.key), np.bool_)
         found = []
         for source in _candidates(hits):
@@ -67,32 +75,65 @@ class CopySearch:
             letters = hits.letters[first:last]
             if not _are_nearby(letters[~taken[letters]]).any():
                 continue
-            text = self._read_source(source)
-            for stretch in shared_stretches(document, text, taken):
-                span = document.word_span(stretch.start, stretch.end)
-                source_span = text.word_span(stretch.source_start, stretch.source_end)
-                # Two texts that both put a passage in quotation marks have it from a third.
-                is_common = _is_quoted(document.text, span) and _is_quoted(text.text, source_span)
-                is_common |= bool(rarity[stretch.letters].sum() < _LEAST_EVIDENCE)
-                kind: MatchKind = (
-                    "common" if is_common and len(stretch.letters) < _LONGEST_COMMON else "copied"
-                )
-                found.append(Found(kind, source, span, source_span, _others(hits, source, stretch)))
+            stretches = shared_stretches(document, self._read_source(source), taken)
+            if stretches:
+                found += self._weighed(document, source, stretches, hits)
+            for stretch in stretches:
                 taken[stretch.start : stretch.end] = True
         return found
 
     def _hits(self, document: KeyedText, excluded: Array) -> _Hits:
+        """Those that lie near others of their source. A lone one is a stock phrase."""
         letters, places = look_up(document.shingles, self._fingerprints, _MOST_HOLDERS)
         sources = self._holders[places].astype(np.int64)
         order = np.argsort(sources, kind="stable")
         order = order[~np.isin(sources[order], excluded)]
+        order = order[_are_nearby(sources[order] << 32 | letters[order])]
         return _Hits(sources[order], letters[order])
 
-    def _rarity(self, hits: _Hits, length: int) -> Array:
-        """For each letter, one over the number of groups that hold a fingerprint with it."""
-        pairs = np.unique(hits.letters << 32 | self._groups[hits.sources])
-        holders = np.bincount(pairs >> 32, minlength=length).clip(min=1)
-        return np.asarray(1 / maximum_filter1d(holders, SHINGLE, origin=(SHINGLE - 1) // 2))
+    def _weighed(
+        self, document: KeyedText, source: int, stretches: list[Stretch], hits: _Hits
+    ) -> list[Found]:
+        """The stretches that one source shares with the document, each as copied or as common."""
+        text = self._read_source(source)
+        found = []
+        weights = []
+        for stretch in stretches:
+            span = document.word_span(stretch.start, stretch.end)
+            source_span = text.word_span(stretch.source_start, stretch.source_end)
+            match = Found("copied", source, span, source_span, _others(hits, source, stretch))
+            quoting = _is_quoted(document.text, span) + _is_quoted(text.text, source_span)
+            if len(stretch.letters) >= _LONGEST_COMMON:
+                weights.append(float(len(stretch.letters)))
+            elif quoting == 2 or self._evidence(hits, source, stretch, SHINGLE // 2) < _LEAST_EVIDENCE:
+                # Two texts that both put a passage in quotation marks have it from a third.
+                match = match._replace(kind="common")
+            else:
+                weights.append(self._evidence(hits, source, stretch, _SUBJECT_REACH) / (1 + quoting))
+            found.append(match)
+        is_enough = max(weights, default=0) >= _EVIDENCE_OF_ONE or sum(weights) >= _EVIDENCE_OF_ALL
+        if is_enough or not _have_one_subject(document, text, stretches):
+            return found
+        return [match._replace(kind="common", is_slight=match.kind == "copied") for match in found]
+
+    def _evidence(self, hits: _Hits, source: int, stretch: Stretch, reach: int) -> float:
+        """The stretch's letters, each divided by the groups that hold a fingerprint within `reach` of it."""
+        first = stretch.start - SHINGLE - reach
+        length = stretch.end + reach - first
+        middles = hits.letters + SHINGLE // 2 - first
+        groups = self._groups[hits.sources]
+        is_other = (middles >= 0) & (middles < length) & (groups != self._groups[source])
+        pairs = np.unique(middles[is_other] << 32 | groups[is_other])
+        others = maximum_filter1d(np.bincount(pairs >> 32, minlength=length), 2 * reach)
+        return float(np.sum(1 / (1 + others[np.array(stretch.letters) - first])))
+
+
+def _have_one_subject(document: KeyedText, source: KeyedText, stretches: list[Stretch]) -> bool:
+    """Whether they share a shingle away from these stretches, as texts on different subjects seldom do."""
+    is_shared = np.isin(document.shingles, source.shingles)
+    for stretch in stretches:
+        is_shared[max(stretch.start - _PASSAGE_MARGIN, 0) : stretch.end + _PASSAGE_MARGIN] = False
+    return bool(is_shared.any())
 
 
 def _are_nearby(places: Array) -> Array:
@@ -105,8 +146,7 @@ def _are_nearby(places: Array) -> Array:
 
 def _candidates(hits: _Hits) -> list[int]:
     """The sources that are worth reading, those with most in common first."""
-    is_nearby = _are_nearby(hits.sources << 32 | hits.letters)
-    sources, counts = np.unique(hits.sources[is_nearby], return_counts=True)
+    sources, counts = np.unique(hits.sources, return_counts=True)
     return list(map(int, sources[np.argsort(-counts, kind="stable")]))
 
 

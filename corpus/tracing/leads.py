@@ -19,16 +19,32 @@ from corpus.tracing.stored_index import Index
 
 #: Windows start this many words apart, and are twice as long.
 _STRIDE: Final = 40
-_LEAST_WORD_COSINE: Final = 0.2
-#: Many sources resemble a window on a popular subject. A lead must beat the eighth of them by this factor,
-#: unless it is close enough to be followed anyway.
-_CROWD: Final = 8
-_STANDING_OUT: Final = 1.5
+#: A cosine under this is chance, by the number of texts in the reference. A small reference has no crowd to show
+#: what is usual for a subject, so the lack of a rival there means less.
+_CHANCE_BY_TEXTS: Final = {100: 0.18, 10_000: 0.13}
+#: A source is measured against the mean of this many rivals, which are the next closest separate sources.
+_RIVALS: Final = 3
+#: A source is followed if one of its leads has this margin, or this cosine, as when a class reworded one text.
+_LEAST_MARGIN: Final = 1.35
 _CLOSE_WORD_COSINE: Final = 0.5
-#: The second best source for a window is followed too, if it comes this close to the best.
-_RUNNER_UP: Final = 0.9
 _LEAST_SENTENCE_COSINE: Final = 0.75
 _ROWS_AT_ONCE: Final = 64
+
+
+class Standing(NamedTuple):
+    """How close a source's words are to a window of the document, and how close its rivals' are."""
+
+    cosine: float
+    rivals: float
+
+    @property
+    def margin(self) -> float:
+        """Near 1 if other sources resemble the window as much, as they do on a popular subject."""
+        return self.cosine / self.rivals
+
+    @property
+    def is_notable(self) -> bool:
+        return self.margin >= _LEAST_MARGIN or self.cosine >= _CLOSE_WORD_COSINE
 
 
 class Lead(NamedTuple):
@@ -37,6 +53,7 @@ class Lead(NamedTuple):
     source: int
     words: range
     source_words: range
+    standing: Standing
 
 
 class WordSearch:
@@ -45,12 +62,14 @@ class WordSearch:
         lengths = pc.list_value_length(rows["terms"]).to_numpy()
         windows, self._sources, self._starts = _windows(pc.list_flatten(rows["terms"]).to_numpy(), lengths)
         self._groups = index.groups()[self._sources]
+        sizes = np.log(list(_CHANCE_BY_TEXTS))
+        self._chance = float(np.interp(np.log1p(len(rows)), sizes, list(_CHANCE_BY_TEXTS.values())))
         holders = np.bincount(windows.indices, minlength=TERM_COUNT)
         self._rarity = np.log1p(windows.shape[0] / np.maximum(holders, 1)).astype(np.float32)
         self._by_term = self._weighted(windows).T.tocsr()
 
     def leads(self, terms: Array, excluded: Array) -> list[Lead]:
-        """For each window of the document, the most similar windows of one or two sources."""
+        """For each window of the document the most similar window of a source, if that source ever stands out."""
         windows, _, starts = _windows(terms, np.array([len(terms)]))
         windows = self._weighted(windows)
         is_excluded = np.isin(self._sources, excluded)
@@ -58,24 +77,24 @@ class WordSearch:
         for row, start in enumerate(starts.tolist()):
             cosines = (windows[[row]] @ self._by_term).toarray()[0]
             cosines[is_excluded] = 0
-            for window in self._best(cosines):
-                first = int(self._starts[window])
-                words = range(start, start + 2 * _STRIDE)
-                source_words = range(first, first + 2 * _STRIDE)
-                leads.append(Lead(int(self._sources[window]), words, source_words))
-        return leads
+            if cosines.max(initial=0) > self._chance:
+                leads.append(self._best(cosines, start))
+        followed = {lead.source for lead in leads if lead.standing.is_notable}
+        return [lead for lead in leads if lead.source in followed]
 
-    def _best(self, cosines: Array) -> Array:
-        close = np.flatnonzero(cosines >= _LEAST_WORD_COSINE / _STANDING_OUT)
-        if not len(close):
-            return close
+    def _best(self, cosines: Array, start: int) -> Lead:
+        close = np.flatnonzero(cosines > self._chance)
         close = close[np.argsort(-cosines[close], kind="stable")]
-        firsts = np.sort(np.unique(self._groups[close], return_index=True)[1])
-        crowd = cosines[close[firsts[_CROWD - 1]]] if len(firsts) >= _CROWD else 0
-        least = max(
-            _LEAST_WORD_COSINE, _RUNNER_UP * cosines[close[0]], min(_STANDING_OUT * crowd, _CLOSE_WORD_COSINE)
+        best, *rivals = close[np.sort(np.unique(self._groups[close], return_index=True)[1])][: 1 + _RIVALS]
+        rival_cosines = np.full(_RIVALS, self._chance)
+        rival_cosines[: len(rivals)] = cosines[rivals]
+        first = int(self._starts[best])
+        return Lead(
+            source=int(self._sources[best]),
+            words=range(start, start + 2 * _STRIDE),
+            source_words=range(first, first + 2 * _STRIDE),
+            standing=Standing(float(cosines[best]), float(rival_cosines.mean())),
         )
-        return close[:2][cosines[close[:2]] >= least]
 
     def _weighted(self, windows: sparse.csr_array) -> sparse.csr_array:
         windows.data = self._rarity[windows.indices]

@@ -14,7 +14,8 @@ TRACE_CAUTION: Final = (
 class Match:
     """A passage of the document, beside the passage of a source that it matches."""
 
-    #: `common` is a short passage that many sources hold, such as the essay question. It counts in no share.
+    #: `common` is a short passage that both texts may have from a third, such as the essay question. It counts in
+    #: no share.
     kind: MatchKind
     source: str
     start: int

@@ -4,13 +4,18 @@ import json
 import random
 import string
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from corpus import thai
 from corpus.errors import InputError
 from corpus.tracing import Tracer, index_in_memory, open_index, stored_index
+from corpus.tracing.confirming import names_its_source
+from corpus.tracing.leads import Standing
+from corpus.tracing.rewordings import Candidate
 
 BEES = (
     "Honeybees tell their nestmates where flowers grow by dancing on the vertical face of the comb. "
@@ -213,3 +218,36 @@ def test_an_index_finds_translations_once_it_is_embedded(library):
     open_index(["index"], translations=True)
     (source,) = Tracer(open_index(["index"])).trace(BEES_IN_THAI).sources
     assert source.name == "library/bees.txt" and source.reworded > 0.6
+
+
+def test_one_sentence_from_their_reading_blames_neither_of_two_writers_on_a_subject():
+    sentence = part(words("reading"), 0, 17)
+    subject = "the facial action coding system"
+    tracer = copies_in(source=f"{words(1)} {subject} {words(2)} {sentence} {words(3)}")
+    on_its_subject = tracer.trace(f"{words(4)} {subject} {words(5)} {sentence}")
+    assert on_its_subject.share == 0 and [one.kind for one in on_its_subject.matches] == ["common"]
+    on_another = tracer.trace(f"{words(5)} {sentence}")
+    assert [one.kind for one in on_another.matches] == ["copied"]
+
+
+def test_a_slight_copy_counts_once_a_longer_one_has_named_its_source():
+    source = f"{words(1)} the facial action coding system {words(2)}"
+    copied = [part(source, 0, 17), part(source, 150, 200)]
+    text = f"{copied[0]} {words(3)} the facial action coding system {words(4)} {copied[1]}"
+    matches = copies_in(source=source).trace(text).matches
+    assert [(one.kind, one.text) for one in matches] == [("copied", passage) for passage in copied]
+
+
+def test_no_model_is_loaded_for_a_document_that_resembles_nothing(monkeypatch):
+    monkeypatch.setattr("corpus.tracing.rewordings.load_embedder", None)
+    assert Tracer(index_in_memory([("bees", BEES)])).trace(words(1)).matches == ()
+
+
+@pytest.mark.parametrize(
+    ("cosine", "named"), [(0.6, [False, False]), (0.75, [False, True]), (0.9, [True, True])]
+)
+def test_a_cross_encoder_decides_only_doubtful_rewordings(cosine, named):
+    pairs = [(BEES_REWORDED, BEES)]
+    candidate = Candidate(0, (0, 1), (0, 1), 60, cosine, cosine, Standing(cosine=0.3, rivals=0.15), pairs)
+    scorers = [SimpleNamespace(scores=lambda _, score=score: np.array([score])) for score in (0, 1)]
+    assert [names_its_source(candidate, 600, scorer) for scorer in scorers] == named
