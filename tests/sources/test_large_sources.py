@@ -85,14 +85,12 @@ def test_bad_byte_deep_in_a_file_is_named_by_its_line_unless_scan_ends_before(re
 
 
 def test_a_csv_record_longer_than_a_block_stays_with_the_fast_reader(read, small_blocks, monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", 100)
     monkeypatch.setattr(delimited, "grid_batches", lambda file, header, rest: iter(list(rest)))
     rows = [{"id": str(n), "text": 'A "line",\n' * (n % 7 * 20 + 1)} for n in range(30)]
     assert read(saved(rows, "a.csv"), "a.csv").values("text") == [row["text"] for row in rows]
 
 
-def test_a_benchmarks_crlf_survives_wherever_the_parser_pauses(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", 1)
+def test_a_benchmarks_crlf_survives_wherever_a_block_ends(read, small_blocks):
     rows = [{"id": str(n), "text": "a\r\n" * (n % 9 + 1) + "b"} for n in range(60)]
     found = read(saved(rows, "a.csv"), "a.csv", role="benchmark")
     assert found.values("text") == [row["text"] for row in rows]

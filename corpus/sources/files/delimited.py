@@ -36,7 +36,6 @@ from corpus.sources.files.grid import HEAD_ROWS, Header, column_places, find_hea
 
 _QUOTE = ord('"')
 _TAB = ord("\t")
-_PIECE_BYTES = 1 << 19
 
 
 class _Parsed(NamedTuple):
@@ -101,7 +100,7 @@ def _regular(block: Bytes, width: int, places: dict[str, int], separator: str) -
     ends, lines = found
     if not len(ends) or ends[-1] != len(block) - 1:
         return None
-    table = _parse(block, _piece_size(block, ends), width, separator)
+    table = _parse(block, width, separator)
     if table is None or len(table) != len(ends) or not _all_data(table, places):
         return None
     return _Parsed(pa.table({name: table[place] for name, place in places.items()}), np.append(0, lines))
@@ -121,23 +120,13 @@ def _record_ends(data: Bytes, separator: str) -> tuple[NDArray[np.intp], NDArray
     return breaks[outside], outside + 1
 
 
-def _piece_size(data: Bytes, ends: NDArray[np.intp]) -> int:
-    """How much Arrow is to take at a time. It skips quickly over long cells only from its second piece on.
-
-    But it drops the LF of a CRLF that two pieces share, even in a cell, and its skipping stumbles over NUL.
-    """
-    if np.frombuffer(data, np.uint8).min() == 0 or count_byte(data, CR):
-        return len(data) + 1
-    longest_record = int(np.diff(ends, prepend=-1).max())
-    return max(_PIECE_BYTES, longest_record + 1)
-
-
-def _parse(data: Bytes, piece: int, width: int, separator: str) -> pa.Table | None:
+def _parse(data: Bytes, width: int, separator: str) -> pa.Table | None:
+    """In one piece: Arrow drops the LF of a CRLF that two pieces share, even in a cell."""
     names = [str(place) for place in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=piece, column_names=names),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -145,7 +134,7 @@ def _parse(data: Bytes, piece: int, width: int, separator: str) -> pa.Table | No
                 null_values=[""],
                 strings_can_be_null=True,
             ),
-        ).combine_chunks()
+        )
     except pa.ArrowInvalid:
         return None
 
