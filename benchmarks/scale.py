@@ -1,10 +1,13 @@
 """Build, rebuild, freeze and verify growing numbers of texts, and report time and peak memory.
 
-    python benchmarks/scale.py DATA [--sizes 100000 1000000] [--format parquet] [--paragraphs]
+    python benchmarks/scale.py DATA [--sizes 100000 1000000] [--format parquet] [--paragraphs] [--real]
 
 The texts are synthetic, and all distinct: 1,500 characters of words drawn at random from the running text of
 DATA/en/human/*.jsonl.gz. With --paragraphs each has a blank line, so that the canonical form changes every one,
-and both forms are stored. Each command runs in a new process. The reruns follow one another: with nothing changed,
+and both forms are stored. --real adds each file of DATA/en/*/ as a source: real texts with their markup, drafts and
+edits, which a build has to clean and align.
+
+Each command runs in a new process. The reruns follow one another: with nothing changed,
 with 1% more rows in a new file, and with 1% more at the end of the first file.
 
 Memory is RssAnon, sampled every 20 ms over the process and its children, so this runs on Linux only. It leaves out
@@ -73,7 +76,11 @@ def append(path, tables):
     if path.suffix == ".jsonl":
         with path.open("a", encoding="utf-8") as file:
             for table in tables:
-                file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in table.to_pylist())
+                escaped = pc.replace_substring(table["text"], "\n", "\\n")  # all else is letters and stops
+                lines = pc.binary_join_element_wise(
+                    '{"id": "', table["id"], '", "text": "', escaped, '"}\n', ""
+                )
+                file.writelines(lines.to_pylist())
         return
     earlier = pq.ParquetFile(path, pre_buffer=False).iter_batches(BATCH) if path.exists() else ()
     draft = path.with_name(".draft")
@@ -113,24 +120,35 @@ def measure(folder, *arguments):
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e9)
 
 
-def run(words, count, options):
+def real_sources(data):
+    """Their part of a recipe, and how many rows they have."""
+    recipe = ""
+    rows = 0
+    for file in sorted(data.resolve().glob("en/*/*.jsonl.gz")):
+        recipe += f'[[sources]]\nname = "{file.name.split(".")[0]}"\npath = "{file}"\n'
+        with gzip.open(file) as lines:
+            rows += sum(1 for _ in lines)
+    return recipe, rows
+
+
+def run(words, count, options, real_recipe="", real_rows=0):
     """Each step's name and cost, as it ends."""
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
         folder = Path(scratch)
         (folder / "texts").mkdir()
-        (folder / "corpus.toml").write_text(RECIPE)
+        (folder / "corpus.toml").write_text(RECIPE + real_recipe)
         first_file = folder / f"texts/first.{options.format}"
         append(first_file, batches(words, 0, count, options.paragraphs))
         yield "build", measure(folder, "build")
         if "reruns" not in options.skip:
             yield "rerun, unchanged", measure(folder, "build")
-            more = count // 100
+            more = (count + real_rows) // 100
             append(first_file.with_stem("added"), batches(words, count, more, options.paragraphs))
             yield "rerun, new file", measure(folder, "build")
             append(first_file, batches(words, count + more, more, options.paragraphs))
             yield "rerun, appended", measure(folder, "build")
         if "release" not in options.skip:
-            yield "freeze", measure(folder, "freeze", "v1")
+            yield "freeze", measure(folder, "freeze", "v1", "--accept-shortcuts")
             yield "verify", measure(folder, "verify", "v1")
 
 
@@ -142,21 +160,23 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000])
     parser.add_argument("--format", choices=["jsonl", "parquet"], default="jsonl")
     parser.add_argument("--paragraphs", action="store_true")
+    parser.add_argument("--real", action="store_true")
     parser.add_argument("--folder", type=Path, default=Path(), help="where to work")
     parser.add_argument("--skip", nargs="+", choices=["warm-up", "reruns", "release"], default=[])
     options = parser.parse_args()
     words = running_words(options.data)
+    real_recipe, real_rows = real_sources(options.data) if options.real else ("", 0)
     if "warm-up" not in options.skip:
         list(run(words, 8000, options))  # compiles the kernels
     print(f"{'texts':>10}  {'step':<18}{'wall s':>8}{'CPU s':>8}{'peak GB':>9}{'of build':>10}")
     for count in options.sizes:
         build = None
-        for step, cost in run(words, count, options):
+        for step, cost in run(words, count, options, real_recipe, real_rows):
             build = build or cost
             figures = (
                 f"{cost.wall:>8.1f}{cost.cpu:>8.1f}{cost.gigabytes:>9.2f}{cost.wall / build.wall:>10.0%}"
             )
-            print(f"{count:>10,}  {step:<18}{figures}", flush=True)
+            print(f"{count + real_rows:>10,}  {step:<18}{figures}", flush=True)
 
 
 if __name__ == "__main__":
