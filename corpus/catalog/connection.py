@@ -78,6 +78,11 @@ def scratch() -> Connection:
     return _configured(duckdb.connect())
 
 
+def limit_memory(connection: Connection) -> None:
+    """Left alone, DuckDB keeps all that it reads or writes, up to most of the machine's memory."""
+    connection.execute("SET memory_limit = '2GB'")
+
+
 def _create(path: Path) -> None:
     # Made aside and renamed: a kill between creating the file and writing its header leaves one that never opens.
     draft = path.with_name(path.name + ".new")

@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpus.catalog.connection import Connection
+from corpus.catalog.connection import Connection, limit_memory
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
 from corpus.errors import InputError
 from corpus.long_columns import ROWS_AT_ONCE, gather_rows, on_disk
-from corpus.records import TEXTS
+from corpus.records import SPANS, TEXTS
 from corpus.scratch import ScratchSpace
+
+_SPANS_AT_ONCE = 1 << 18
 
 
 def fetch(connection: Connection, query: str) -> pa.Table:
@@ -24,7 +26,8 @@ def texts(
     connection: Connection, scratch: ScratchSpace, where: str = "NOT retired", *, raw: bool = True
 ) -> pa.Table:
     """Stored rows as TEXTS, in the order of their build, and on disk. Without `raw`, `raw_text` is null."""
-    connection.execute("SET arrow_large_buffer_size = true; SET memory_limit = '2GB'")
+    connection.execute("SET arrow_large_buffer_size = true")
+    limit_memory(connection)
     columns = "*" if raw else "* EXCLUDE (raw_text)"
     batches = connection.sql(f"SELECT {columns} FROM store.texts WHERE {where}").to_arrow_reader(ROWS_AT_ONCE)
     schema = TEXTS.append(pa.field("build_order", pa.int64()))
@@ -50,6 +53,16 @@ def frozen_texts(connection: Connection, scratch: ScratchSpace) -> pa.Table:
         WHERE (id, split, {FINGERPRINT}) IN (SELECT (id, split, fingerprint) FROM store.release_rows)"""
     )
     return texts(connection, scratch, "rowid IN (FROM frozen_places)")
+
+
+def spans(connection: Connection, ids: pa.ChunkedArray, scratch: ScratchSpace) -> pa.Table:
+    """The spans of these rows, in order and on disk. An edit has dozens."""
+    limit_memory(connection)
+    connection.register("wanted", pa.table({"text_id": ids}))
+    query = "FROM spans SEMI JOIN wanted USING (text_id) ORDER BY text_id, text_start, parent_start"
+    table = on_disk(connection.sql(query).to_arrow_reader(_SPANS_AT_ONCE), SPANS, scratch)
+    connection.unregister("wanted")
+    return table
 
 
 def releases(connection: Connection) -> list[dict[str, Any]]:

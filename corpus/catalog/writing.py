@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.caching import worth_keeping
-from corpus.catalog.connection import Connection
+from corpus.catalog.connection import Connection, limit_memory
 from corpus.catalog.invariants import FINGERPRINT
 from corpus.catalog.journal import Journal
 from corpus.catalog.migrations import create_views
@@ -28,7 +28,8 @@ class Snapshot(NamedTuple):
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
     # Compressing prose takes longer than the rest of a build, and the catalog is locked meanwhile.
-    connection.execute("SET disabled_compression_methods = 'fsst'; SET memory_limit = '2GB'")
+    connection.execute("SET disabled_compression_methods = 'fsst'")
+    limit_memory(connection)
     # The commit then goes straight into the file, and not through the log first.
     connection.execute("SET checkpoint_threshold = '1MB'; BEGIN")
     yield

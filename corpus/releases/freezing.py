@@ -18,7 +18,6 @@ from corpus.catalog.connection import exclusive
 from corpus.columns import among, as_list, mask
 from corpus.errors import CheckError, InputError
 from corpus.progress import SILENT, Progress
-from corpus.records import SPANS
 from corpus.releases import sealing
 from corpus.releases.coverage import with_claims
 from corpus.releases.evidence import Evidence, from_catalog, select
@@ -87,9 +86,6 @@ def freeze(
 def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progress: Progress) -> Release:
     with connect(folder, progress=progress) as connection:
         earlier = [{key: entry[key] for key in ("name", "sha256")} for entry in fetching.releases(connection)]
-        spans = fetching.fetch(connection, "FROM spans ORDER BY text_id, text_start, parent_start").cast(
-            SPANS
-        )
         secret = project_secret(folder, connection)
     if name in (entry["name"] for entry in earlier):
         raise InputError(f"The catalog already has a release named {name}. Choose another name.")
@@ -100,7 +96,8 @@ def _write(draft: Path, name: str, folder: Path, options: FreezeOptions, progres
         evidence, complete_groups=options["complete_groups"], barred_terms=options["exclude_licenses"]
     )
     rows = evidence.rows
-    spans = spans.filter(among(spans["text_id"], evidence.rows["id"]))
+    with connect(folder, progress=progress) as connection:
+        spans = fetching.spans(connection, rows["id"], evidence.scratch)
     if emptied := [split for split in SPLITS if split in had and not among(rows["split"], [split]).any()]:
         progress.note(
             f"The options leave no row in {', '.join(emptied)}. `corpus audit` shows the licences and the groups."

@@ -179,6 +179,18 @@ def test_a_rerun_aligns_only_new_edits_and_those_whose_parent_has_changed(projec
     assert sorted(aligned) == sorted([rows[0]["text"], prose(10)])
 
 
+def test_a_release_has_the_spans_of_its_own_rows_in_order(project, large):
+    rows = [row | {"license": "CC BY-NC 4.0" if "0" in row["id"] else "CC0"} for row in edited_pairs(10)]
+    project.source("a", rows).build()
+    release = project.freeze(exclude_licenses="non-commercial")
+    expected = project.sql(
+        """SELECT spans.* FROM spans JOIN texts ON id = text_id WHERE license = 'CC0'
+        ORDER BY text_id, text_start, parent_start"""
+    )
+    assert 0 < len(expected) < project.column("SELECT count(*) FROM spans")[0]
+    assert [tuple(span.values()) for span in release.spans().to_pylist()] == list(map(tuple, expected))
+
+
 def test_worker_processes_clean_and_align_as_the_build_itself_does(tmp_path, large, monkeypatch):
     alone = Project(tmp_path / "alone").source("a", edited_pairs(10))
     alone.build()
