@@ -1,4 +1,4 @@
-"""The English figures of docs/detector-results.md: build, train, export, score, calibrate and evaluate.
+"""The English figures of docs/results.md: build, train, export, score, calibrate and evaluate.
 
 python benchmarks/detectors/study.py DATA FOLDER [--split test]
 
@@ -9,8 +9,6 @@ import argparse
 import shutil
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
 from tables import drift, false_positives, recalls
 from thinning import thin
 
@@ -24,7 +22,6 @@ from corpus.releases import Release
 
 HERE = Path(__file__).parent
 SETTINGS = HERE / "english.train.toml"
-EXPORT_CHECKS = 12
 
 progress = Bars()
 
@@ -42,7 +39,8 @@ def frozen(study: str, data: Path, folder: Path) -> Release:
     return corpus.open_release("v1", folder)
 
 
-def make_detectors(release: Release, folder: Path) -> list[str]:
+def make_detectors(release: Release, folder: Path) -> dict[str, Path]:
+    """The folders to judge: the baseline, and an export of each of the others."""
     configs = {
         "tfidf": models.load_config(base="tfidf"),
         "default": models.load_config(SETTINGS),
@@ -55,7 +53,12 @@ def make_detectors(release: Release, folder: Path) -> list[str]:
             models.export(folder / name, folder / f"{name}-export")
     if not (folder / "fast").exists():
         models.export(folder / "default", folder / "fast", "int8-dynamic", release=release, progress=progress)
-    return [*configs, "fast"]
+    return {
+        "tfidf": folder / "tfidf",
+        "default": folder / "default-export",
+        "fast": folder / "fast",
+        "small": folder / "small-export",
+    }
 
 
 def policy_of(model: Path, release: Release) -> Policy:
@@ -73,14 +76,6 @@ def scored(model: Path, release: Release, split: str) -> Path:
     return file
 
 
-def export_gap(model: Path, texts: pa.ChunkedArray) -> float:
-    """The figures are from the trained folder, whose states are cached. This is how far its export differs."""
-    sample = texts[:: max(len(texts) // EXPORT_CHECKS, 1)].to_pylist()
-    pair = (models.open_detector(one) for one in (model, model.with_name(f"{model.name}-export")))
-    ours, theirs = (models.predict(detector, sample)["score"].to_numpy() for detector in pair)
-    return float(np.abs(ours - theirs).max())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -89,15 +84,12 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder
     release = frozen("english", options.data, folder)
-    names = make_detectors(release, folder)
-    policies = {name: policy_of(folder / name, release) for name in names}
-    files = {name: scored(folder / name, release, options.split) for name in names}
+    detectors = make_detectors(release, folder)
+    policies = {name: policy_of(model, release) for name, model in detectors.items()}
+    files = {name: scored(model, release, options.split) for name, model in detectors.items()}
     flags = false_positives(release, options.split, files, policies, folder)
     recalls(release, options.split, flags)
     drift(release, options.split, files, flags)
-    texts = release.read(options.split, ["text"])["text"]
-    for name in ("default", "small"):
-        print(f"The export of {name} differs by {export_gap(folder / name, texts):.1e} at most.")
 
 
 if __name__ == "__main__":
