@@ -28,10 +28,17 @@ def test_the_verdict_comes_before_any_table(project, cli):
 
 def test_an_import_whose_groups_differ_is_not_scolded(project, cli):
     rows = [{"id": f"h{n}", "text": prose(n)} for n in range(8)]
-    rows += [{"id": f"d{n}", "group": f"h{n}", "provenance": "raw_ai", "text": prose(-n)} for n in (1, 2)]
-    project.source("imported", rows, shares={"train": 1}).build()
+    rows += [{"id": f"d{n}", "group": f"h{n}", "provenance": "raw_ai", "text": prose(30 + n)} for n in (1, 2)]
+    rows += [
+        {"id": "e1", "parent": "h1", "provenance": "ai_edited_human", "text": prose(20)},
+        {"id": "stub", "text": "Too short."},
+    ]
+    project.source("imported", rows, shares={"train": 1}).save()
+    built = cli("build")[1]
+    assert "too_short" in built and "planned" not in built
 
     code, short, _ = cli("audit")
     assert code == 0 and short.startswith("The audit passes")
     assert "incomplete" not in short and "not accepted" not in short and "By split" not in short
+    assert "1 of 8 groups" in short and "normal for imported data" in short
     assert "By split" in cli("audit", "--full")[1]

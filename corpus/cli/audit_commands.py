@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from corpus.audit.findings import Audit, ProbeResult, Shortcuts
 
 app = typer.Typer()
+_SHORTCUT_MEND = (
+    "Mend the source with strip, where or its word limits. If you cannot, freeze with --accept-shortcuts."
+)
 
 
 @app.command()
@@ -37,7 +40,7 @@ def audit(
         if full:
             _print_balance(found)
         else:
-            note("For the tables behind this, add --full, or run `corpus report`.")
+            note("For all the tables, add --full, or run `corpus report`.")
     raise typer.Exit(1 if found["violations"] or not shortcuts["passed"] else 0)
 
 
@@ -71,6 +74,7 @@ def _print_verdict(found: "Audit") -> None:
         say(f"Shortcuts: {probe_remark(shortcuts)}")
     else:
         say(f"Shortcuts: {probe_remark(shortcuts)} The limit is {shortcuts['limit']}.", "red")
+        say(f"  {_SHORTCUT_MEND}")
     say(f"Groups: {groups_remark(found['groups'], found['rejections'])}")
     for entry in found["calibration"]:
         say(calibration_remark(entry))

@@ -142,8 +142,14 @@ def _print_counts(summary: "Summary", title: str) -> None:
         say(summary.late_humans, "yellow")
     say()
     print_entries(summary.texts, title)
-    print_entries(summary.rejections, "Rejections")
+    print_entries(_without_zero_columns(summary.rejections), "Rejections")
     print_entries(summary.uneven_strata, "More than 2 points from the requested shares")
+
+
+def _without_zero_columns(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """So that a plain import has no counts of planned texts and replies."""
+    used = {key for entry in entries for key, value in entry.items() if value}
+    return [{key: value for key, value in entry.items() if key in used} for entry in entries]
 
 
 def _shown(entry: dict[str, Any]) -> dict[str, Any]:

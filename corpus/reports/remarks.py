@@ -22,8 +22,14 @@ def groups_remark(groups: Mapping[str, int], rejections: list[dict[str, Any]]) -
     if not groups["matched"]:
         return "No text has a counterpart of another class."
     whole = groups["matched"] - groups["incomplete"]
+    lost = lost_texts(rejections)
+    if groups["incomplete"] and not lost:
+        return (
+            f"{whole:,} of {groups['matched']:,} groups have every class that their source has. "
+            "The others came with fewer, which is normal for imported data."
+        )
     remark = f"{whole:,} of {groups['matched']:,} matched groups have every class that their source has."
-    if lost := lost_texts(rejections):
+    if lost:
         remark += f" Planned texts that were not accepted: {lost:,}."
     return remark
 
