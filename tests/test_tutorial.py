@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 from project import ENGINE
-from standin import prose
+from standin import draft, prose
 
 from corpus.models.training.probe_base import ENGLISH_BASE
 
 ROOT = Path(__file__).parents[1]
 #: Their first line says the same of the stand-in's texts as of a real model's, but for the numbers.
-SAME_VERDICT = ("build", "freeze", "verify")
+SAME_VERDICT = ("build", "strike", "freeze", "verify", "train", "score", "export", "app")
 
 
 def blocks(page, kind):
@@ -61,34 +61,37 @@ def tiny_base(project, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 def test_the_tutorial_leads_from_human_texts_to_an_app(project, cli, tiny_base):
-    commands = list(sessions("docs/tutorial.md"))
-    (shown_id,) = [arguments[1] for arguments, _ in commands if arguments[0] == "show"]
-    rows = [{"id": f"row-{n}", "topic": "a topic", "text": prose(n, 70 + n % 80)} for n in range(887)]
-    rows[0]["id"] = shown_id
+    rows = [{"topic": "a topic", "text": prose(n, 70 + n % 80)} for n in range(900)]
+    for row in rows[:2]:
+        row["text"] += " This is an encyclopedia article."
     Path("texts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     Path("essay.txt").write_text(prose("essay"))
     use_recipe_of("docs/tutorial.md", project)
 
-    for arguments, shown in commands:
+    out = ""
+    for arguments, shown in sessions("docs/tutorial.md"):
         if "--serve" in arguments:
             continue
-        if arguments[0] == "strike":
-            edits = project.column("SELECT id FROM texts WHERE provenance = 'ai_edited_human' ORDER BY id")
-            arguments[1:3] = edits[:2]
+        if arguments[0] == "show":
+            # As the reader is told to, take the first id that the last query gave.
+            arguments[1] = out.splitlines()[2].split()[0]
         code, out, err = cli(*arguments)
         # Made-up words by one writer cannot meet the evaluation's targets.
         assert code == (1 if arguments[0] == "evaluate" else 0), (arguments, err)
         if arguments[0] in SAME_VERDICT:
             assert opening(out) == opening(shown), arguments
 
-    assert project.column("SELECT count(DISTINCT provenance) FROM texts") == [3]
+    assert project.column("SELECT count(DISTINCT provenance) FROM texts") == [4]
+    assert project.column("SELECT count(*) FROM rejections WHERE reason = 'struck'")[0] >= 2
     assert Path("site/index.html").is_file()
 
 
 def test_the_readme_leads_from_a_folder_to_a_checked_document(project, cli, tiny_base):
     Path("texts").mkdir()
     for n in range(1000):
-        Path(f"texts/{n}.txt").write_text(prose(n, 70 + n % 80))
+        # Made as the stand-in makes its drafts, or the audit would rightly tell the two apart by length.
+        topic = " and ".join(prose(f"topic {n}").split()[1:8:2])
+        Path(f"texts/{n}.txt").write_text(draft(n, 70 + n % 80, topic))
     Path("essay.txt").write_text(prose("essay"))
     use_recipe_of("README.md", project)
 
@@ -96,4 +99,4 @@ def test_the_readme_leads_from_a_folder_to_a_checked_document(project, cli, tiny
         code, out, err = cli(*shlex.split(line, comments=True)[1:])
         assert code == 0, (line, out, err)
 
-    assert line.startswith("corpus detect") and "essay.txt" in out
+    assert line.startswith("corpus detect") and out.splitlines()[0].endswith("(en, 80 words)")
