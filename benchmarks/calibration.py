@@ -88,7 +88,7 @@ def thai_release(data, folder):
 
 
 def real_thai(release):
-    train = release.read("train", ["text", "origin"])
+    train = release.read("train", ["text", "origin"]).drop_null()  # heavy edits have no label
     scorer = make_pipeline(
         TfidfVectorizer(analyzer="char", ngram_range=(2, 3), min_df=3, sublinear_tf=True),
         LogisticRegression(C=10, class_weight="balanced"),
