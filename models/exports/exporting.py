@@ -17,7 +17,7 @@ from corpus.models.detectors.kinds import KINDS, function_at
 from corpus.models.detectors.manifest import TOKENIZER, Manifest, read_fingerprints, read_manifest, seal
 from corpus.models.detectors.network import Network, open_network
 from corpus.models.detectors.onnx_runtime import DYNAMIC, GRAPH, Graph
-from corpus.models.detectors.windows import Window, Windower
+from corpus.models.detectors.windows import Window, Windower, feed
 from corpus.models.exports import vocabulary
 from corpus.progress import SILENT, Progress
 from corpus.releases import Release, open_release
@@ -127,13 +127,13 @@ def keep_embeddings(encoder: Any, kept: Integers) -> None:
 def _write_graph(network: Network, windower: Windower, precision: str, path: Path) -> int:
     """Returns the number of matrices that are stored in 8 bits."""
     from corpus.models.exports.first_token import skip_unread_tokens
-    from corpus.models.exports.graphs import count_int8, quantise_weights, trace
+    from corpus.models.exports.graphs import SAMPLE_TEXT, count_int8, quantise_weights, trace
     from corpus.models.exports.integer_products import use_integer_products
 
     graph = trace(network, windower)
     skip_unread_tokens(graph)
     if precision == DYNAMIC:
-        use_integer_products(graph)
+        use_integer_products(graph, feed(windower.windows([SAMPLE_TEXT])[0][:1], network.inputs.pad_id))
     if precision != "fp32":
         quantise_weights(graph)
     path.write_bytes(graph.SerializeToString())

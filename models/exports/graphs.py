@@ -26,6 +26,7 @@ PROBE_SENTENCES: Final = (
     "Could the timetable (revised in 2019) simply be wrong?",
     "ผู้โดยสารตรวจสอบเวลาได้จาก app ของบริษัท",
 )
+SAMPLE_TEXT: Final = " ".join(PROBE_SENTENCES)
 
 
 def probe_windows(windower: Windower) -> list[Window]:

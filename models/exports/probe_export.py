@@ -19,6 +19,7 @@ from corpus.models.detectors.network import HEAD
 from corpus.models.detectors.onnx_runtime import DYNAMIC, GRAPH, open_probe_export
 from corpus.models.detectors.probe import ProbeHead, read_base_ids, read_reading
 from corpus.models.detectors.probe_outputs import KINDS_FILE, OUTPUT_NAMES, ProbeDetector, token_ids
+from corpus.models.detectors.windows import plain_tokenizer
 from corpus.models.exports import graphs
 from corpus.models.exports.exporting import PROTOBUF_LIMIT, checked_size, keep_embeddings, tolerance
 from corpus.models.exports.integer_products import use_integer_products
@@ -66,7 +67,8 @@ def export_probe(
     sample = torch.arange(3 * base.reading.window_tokens + 1) % 50 + 5
     graph = graphs.trace_module(whole, {"input_ids": sample}, OUTPUT_NAMES)
     if precision == DYNAMIC:
-        use_integer_products(graph)
+        (tokens,) = token_ids(plain_tokenizer((model / TOKENIZER).read_text("utf-8")), [graphs.SAMPLE_TEXT])
+        use_integer_products(graph, {"input_ids": tokens})
     graphs.quantise_weights(graph, graphs.exact_rounding)
     with new_folder(out) as folder:
         (folder / GRAPH).write_bytes(graph.SerializeToString())
@@ -92,7 +94,7 @@ def export_probe(
 def _checked_parity(whole: WholeProbe, detector: ProbeDetector, precision: str) -> float:
     """The largest difference from torch's outputs, from one token to more than the windows hold."""
     reading = whole.reading
-    (tokens,) = token_ids(detector.tokenizer, [" ".join(graphs.PROBE_SENTENCES)])
+    (tokens,) = token_ids(detector.tokenizer, [graphs.SAMPLE_TEXT])
     lengths = (1, 2, 40, reading.window_tokens + 1, (reading.max_windows + 1) * reading.window_tokens)
     texts = [np.resize(tokens, length) for length in lengths]
     with torch.no_grad():
