@@ -2,8 +2,8 @@
 
 python benchmarks/detectors/left_out_genres.py FOLDER
 
-FOLDER is that of study.py. A genre is judged on its calibration humans and its test rows, at the threshold that
-flags 1% of those humans.
+FOLDER is that of study.py. A genre is judged on its test rows, its calibration humans, and its rows of train whose
+states were read, none of which that fit sees. The threshold flags 1% of those humans.
 """
 
 import sys
@@ -60,6 +60,7 @@ def main(folder: Path) -> None:
     rows = pick(rows, reading_order(rows, light, np.ones(len(rows)), config.seed))
     humans = release.read("calibration")
     others = pa.concat_tables([humans.filter(among(humans["provenance"], [HUMAN])), release.read("test")])
+    others = pa.concat_tables([others, rows[: config.probe.rows]])
     others = others.filter(among(others["provenance"], [HUMAN, RAW_AI]) & among(others["domain"], GENRES))
     base = choose_base(config, rows)
     train = ReadTexts.of(base, rows, config.probe.rows)

@@ -9,7 +9,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from tables import drift, false_positives, recalls
+from tables import drift, false_positives, flags_at_equal_cost, recalls
 from thinning import thin
 
 import corpus
@@ -89,6 +89,8 @@ def main() -> None:
     files = {name: scored(model, release, options.split) for name, model in detectors.items()}
     flags = false_positives(release, options.split, files, policies, folder)
     recalls(release, options.split, flags)
+    print("\nWith each threshold moved to flag 1% of these humans:")
+    recalls(release, options.split, flags_at_equal_cost(release, options.split, files))
     drift(release, options.split, files, flags)
 
 

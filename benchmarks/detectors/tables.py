@@ -64,6 +64,17 @@ def false_positives(
     return flags
 
 
+def flags_at_equal_cost(release: Release, split: str, files: dict[str, Path]) -> dict[str, set[str]]:
+    """The ids over the threshold that flags 1% of this split's own humans, which no user could know."""
+    human = among(release.read(split, ["provenance"])["provenance"], [HUMAN])
+    flags = {}
+    for name, file in files.items():
+        rows = pq.read_table(file, columns=["id", "score"])
+        scores = rows["score"].to_numpy()
+        flags[name] = set(rows["id"].filter(scores > np.quantile(scores[human], 0.99)).to_pylist())
+    return flags
+
+
 def recalls(release: Release, split: str, flags: dict[str, set[str]]) -> None:
     """Recall, and each detector's gain on TF-IDF with a paired cluster-bootstrap interval."""
     rows = duckdb.from_arrow(release.read(split))
