@@ -4,8 +4,9 @@
 
 The reference is 15,000 real human texts, of which no two are near duplicates, and 310 texts by models. The
 documents are excerpts of them planted in other texts, real paraphrases of them, and other people's texts from the
-same collections and essay questions. The settings were chosen on `--half dev`. Every match of an unrelated text is
-written to FOLDER/blamed.jsonl, so that it can be read: some such texts do share a passage.
+same collections and essay questions. The settings were chosen on `--half dev` and on the first 500 unrelated
+English texts of each set in `test`, which `--skip 500` leaves out. Every match of an unrelated text is written to
+FOLDER/blamed.jsonl, so that it can be read: some such texts do share a passage.
 """
 
 import argparse
@@ -100,6 +101,7 @@ def main():
     parser.add_argument("--index", type=Path, required=True, help="a folder for the reference and its index")
     parser.add_argument("--count", type=int, default=100, help="documents of each set of paraphrases")
     parser.add_argument("--unrelated", type=int, default=500, help="documents of each unrelated set")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many of those")
     parser.add_argument("--half", choices=("dev", "test"), default="test")
     parser.add_argument("--sets", default="", help="only those whose name matches this pattern")
     options = parser.parse_args()
@@ -122,7 +124,9 @@ def main():
             print(f"| {name} | {len(documents):,} | {rate(traces, documents)} | | | |", flush=True)
             continue
         is_unrelated = name.startswith("unrelated")
-        chosen = documents[: options.unrelated if is_unrelated else options.count]
+        chosen = (
+            documents[options.skip :][: options.unrelated] if is_unrelated else documents[: options.count]
+        )
         # The timed run is first, since the others reuse its embeddings.
         traces, seconds = traced(default, chosen, folder)
         cells = [

@@ -2,7 +2,8 @@
 
 Closeness of meaning cannot tell the two apart, since two writers on one subject often have a sentence or two alike.
 A rewording follows its source for several sentences, leaves little of it out, and resembles no other source as much.
-The weights are those of a logistic regression on the `dev` half of benchmarks/tracing.py, rounded.
+The weights are those of a logistic regression on the `dev` half of benchmarks/tracing.py, rounded. The
+least evidence is set so that under 1% of unrelated texts get a source, which costs a few short paraphrases.
 """
 
 import math
@@ -12,7 +13,7 @@ from corpus.splits.similarity.sentence_models import PairScorer
 from corpus.tracing.leads import Standing
 from corpus.tracing.rewordings import Candidate
 
-_LEAST_EVIDENCE: Final = 17.75
+_LEAST_EVIDENCE: Final = 18.75
 #: A passage must have this many words, or this many and be a large part of its document.
 _FEWEST_WORDS: Final = 20
 _FEWEST_OF_A_LARGE_PART: Final = 8
@@ -20,7 +21,7 @@ _LARGE_PART: Final = 0.3
 #: A subject counts as no more crowded than this, or a text that a whole class reworded could not be named.
 _MOST_CROWDED: Final = 0.25
 #: The embedding model gives higher cosines to unrelated sentences in Thai than in English.
-_NOT_ENGLISH: Final = 3
+_NOT_ENGLISH: Final = 2
 #: A translation is judged by its cosine alone: the first if it is this long or a large part, or else the second.
 _LONG_TRANSLATION_WORDS: Final = 65
 _LONG_TRANSLATION_COSINE: Final = 0.72
