@@ -57,7 +57,9 @@ def _case(policy: Policy, language: str, words: int, kind: str | None) -> dict[s
         limits = dict(
             zip(("flagged", "assisted", "inconclusive"), np.nan_to_num(found).tolist(), strict=True)
         )
-    claims = {tongue: wording.coverage(policy, language, words, kind, tongue) for tongue in wording.TONGUES}
+    claims = {
+        tongue: wording.coverage_points(policy, language, words, kind, tongue) for tongue in wording.TONGUES
+    }
     return {"kind": kind, "limits": limits, "claim": claims}
 
 

@@ -32,21 +32,28 @@ def coverage(policy: Policy, language: str, words: int, kind: str | None = None,
 
     `words` counts only through its bucket, and through being far more than any calibration human had.
     """
+    return " ".join(coverage_points(policy, language, words, kind, tongue))
+
+
+def coverage_points(
+    policy: Policy, language: str, words: int, kind: str | None = None, tongue: str = "en"
+) -> list[str]:
+    """`coverage` as separate points of a sentence or two, for a page that lists them."""
     phrases: dict[str, str] = _words()[tongue]["coverage"]
     place = policy.locate([language], [words])[0]
     if place < 0:
-        return _why_unsupported(policy, language, phrases)
+        return [_why_unsupported(policy, language, phrases)]
     bucket = policy.buckets[place]
     if policy.outdated:
-        return phrases["outdated"]
+        return [phrases["outdated"]]
     if bucket.longest and thai.equivalent_words(words, language) > LONGEST_MARGIN * bucket.longest:
-        return phrases["too_long"]
+        return [phrases["too_long"]]
     if not policy.bounds_false_positives:
-        return phrases["baseline"]
-    sentences = [*_claim(policy, bucket, language, kind, phrases), phrases["other_writers"]]
+        return [phrases["baseline"]]
+    points = [*_claim(policy, bucket, language, kind, phrases), phrases["other_writers"]]
     if policy.worst_source_rate > policy.fpr:
-        sentences.append(phrases["worst_source"].format(rate=_frequency(policy.worst_source_rate, phrases)))
-    return " ".join(sentences)
+        points.append(phrases["worst_source"].format(rate=_frequency(policy.worst_source_rate, phrases)))
+    return points
 
 
 def _claim(

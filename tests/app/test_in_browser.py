@@ -119,7 +119,7 @@ def assert_same_answers(page, export, texts):
         for name in ("score", "assistance"):
             assert ours[name] == pytest.approx(getattr(theirs, name), abs=1e-4), (name, text)
         claim = wording.coverage(detector.policy, theirs.language, theirs.words, theirs.kind, "th")
-        assert ours["claim"]["th"] == claim
+        assert " ".join(ours["claim"]["th"]) == claim
     return expected
 
 

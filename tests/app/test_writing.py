@@ -41,7 +41,7 @@ def test_the_table_gives_the_policys_thresholds_and_claims_around_every_edge(bui
         ]:
             cases = [one for one in tables["ranges"][language] if one["from"] <= words][-1]["cases"]
             case = cases[words % 2]
-            assert case["claim"]["en"] == wording.coverage(policy, language, words, case["kind"])
+            assert " ".join(case["claim"]["en"]) == wording.coverage(policy, language, words, case["kind"])
             if case["limits"]:
                 assert case["limits"]["flagged"] == policy.limits([language], [words], [case["kind"]])[0, 0]
             else:

@@ -18,7 +18,7 @@ function drawAnswer() {
   element("answer").dataset.decision = shown.decision;
   element("headline").textContent = say(`answers.${shown.decision}.headline`);
   element("meaning").textContent = say(`answers.${shown.decision}.meaning`);
-  element("claim").textContent = shown.claim[tongue()];
+  element("claim").replaceChildren(...shown.claim[tongue()].map((point) => make("li", point)));
   const isJudged = shown.decision !== "unsupported";
   element("claim-title").textContent = say(isJudged ? "answer.covers" : "answer.why");
   // Both speak of a score, and a text that is not judged shows none.
