@@ -1,15 +1,20 @@
 """Requests a second: `corpus serve` against a plain FastAPI wrapper of a transformers pipeline, on one model.
 
-    python benchmarks/service.py DATA --folder FOLDER [--seconds 8] [--schemathesis]
+    python benchmarks/service.py DATA --folder FOLDER [--study FOLDER] [--seconds 8] [--memory | --schemathesis]
 
-The first run trains the model for one step and exports it into FOLDER. Its scores mean nothing, and its threshold
+The first run trains MiniLM for one step and exports it into FOLDER. Its scores mean nothing, and its threshold
 is their median. Each server then gets the same real texts from 16 clients, on loopback. Ours must give the
 decisions of `corpus detect`.
+
+With the FOLDER of detectors/study.py, the default detector is served instead. Its peer is a classifier with the
+same layers of the same model, which reads as many tokens of each text.
 """
 
 import argparse
+import gzip
 import itertools
 import json
+import random
 import socket
 import statistics
 import subprocess
@@ -19,6 +24,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import psutil
@@ -27,18 +33,32 @@ CLIENTS = 16
 CORPUS = [sys.executable, "-m", "corpus.cli"]
 
 
-def prepare(data, folder):
+class Models(NamedTuple):
+    """Our two exports of one model, and the detector that they were made from."""
+
+    trained: Path
+    default: Path
+    fast: Path
+
+
+def write_sample(data, folder):
     from detectors.sample import MODEL, sample_release
 
-    from corpus import thai
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = sample_release(data, folder, MODEL, 64).read("train", ["text"])["text"].to_pylist()
+    (folder / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+
+
+def write_encoder(folder):
+    from detectors.sample import MODEL
+
+    from corpus import open_release, thai
     from corpus.eval.thresholds.policy import Bucket, Policy
     from corpus.models import export, load_config, open_detector, predict, train
 
-    folder.mkdir(parents=True, exist_ok=True)
-    release = sample_release(data, folder, MODEL, 64)
+    release = open_release("sample", folder)
     texts = release.read("train", ["text"])["text"].to_pylist()
     train(release, load_config(base=MODEL, max_steps=1, batch_size=2, dev_limit=2), folder / "torch")
-    (folder / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
     for precision in ("int8", "int8-dynamic"):
         export(folder / "torch", folder / precision, precision)
         detector = open_detector(folder / precision)
@@ -57,13 +77,28 @@ def prepare(data, folder):
         policy.save(folder / precision / "policy.json")
 
 
-def serve_pipeline(model, port):
-    """The wrapper that one would write first. Both ways of declaring its endpoint are tried."""
+def pipeline_of(trained, is_probe):
     import transformers
+
+    from corpus.models.detectors.probe import read_reading
+
+    if not is_probe:
+        return transformers.pipeline("text-classification", str(trained), truncation=True, max_length=512)
+    reading = read_reading(trained)
+    classifier = transformers.AutoModelForSequenceClassification.from_pretrained(
+        reading.base, num_hidden_layers=max(reading.layers), dtype="float32"
+    )
+    tokens = reading.window_tokens * reading.max_windows
+    return transformers.pipeline(
+        "text-classification", classifier, tokenizer=reading.base, truncation=True, max_length=tokens
+    )
+
+
+def serve_pipeline(pipeline, port):
+    """The wrapper that one would write first. Both ways of declaring its endpoint are tried."""
     import uvicorn
     from fastapi import FastAPI
 
-    pipeline = transformers.pipeline("text-classification", model, truncation=True, max_length=512)
     app = FastAPI()
     app.get("/health")(lambda: "ok")
 
@@ -127,20 +162,45 @@ def report(name, responses, rate, memory, more=""):
     print(f"{name:32}{rate:7.1f} a second, statuses {statuses}, MB {memory}{more}", flush=True)
 
 
-def fuzz(folder):
-    serve = [
-        *CORPUS,
-        "serve",
-        folder / "int8-dynamic",
-        "--reference",
-        folder / "texts.jsonl",
-        "--copies-only",
-    ]
-    with running(serve) as (client, _):
+def compare(models, table, seconds):
+    texts = [json.loads(line)["text"] for line in table.read_text().splitlines()]
+    peer = 0
+    with running([sys.executable, *sys.argv]) as server:
+        for path in ("/threads", "/loop"):
+            responses, rate, memory = load(*server, path, texts, seconds)
+            report(f"pipeline, {path[1:]}", responses, rate, memory)
+            peer = max(peer, rate)
+    for name, export in (("int8", models.default), ("int8-dynamic", models.fast)):
+        decisions = decisions_of_the_command(export, table)
+        with running([*CORPUS, "serve", export]) as server:
+            responses, rate, memory = load(*server, "/v1/detect", texts, seconds)
+        differing = sum(
+            response.json().get("decision") != decisions[number] for number, response in responses
+        )
+        more = f", {differing} decisions differ, {rate / peer:.2f}x the faster pipeline"
+        report(f"corpus serve, {name}", responses, rate, memory, more)
+
+
+def decisions_of_the_command(export, table):
+    printed = subprocess.check_output([*CORPUS, "detect", export, table, "--json"])
+    return [answer["decision"] for answer in json.loads(printed)]
+
+
+def watch_memory(export, data, seconds):
+    """Whole texts of every length, so that the service seldom sees one twice."""
+    with gzip.open(data / "en/matched/biscope.jsonl.gz", "rt", encoding="utf-8", newline="\n") as file:
+        texts = [json.loads(line)["text"] for line in file]
+    random.Random(0).shuffle(texts)
+    with running([*CORPUS, "serve", export]) as server:
+        report("corpus serve, int8-dynamic", *load(*server, "/v1/detect", texts, seconds))
+
+
+def fuzz(export, table):
+    with running([*CORPUS, "serve", export, "--reference", table, "--copies-only"]) as (client, _):
         schema = str(client.base_url.join("/openapi.json"))
         program = [sys.executable, "-m", "schemathesis.cli"]
         subprocess.run(
-            [*program, "run", schema, "--max-examples", "40", "--seed", "0"], cwd=folder, check=True
+            [*program, "run", schema, "--max-examples", "40", "--seed", "0"], cwd=table.parent, check=True
         )
 
 
@@ -148,36 +208,29 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--study", type=Path)
     parser.add_argument("--seconds", type=float, default=8, help="of load on each server")
+    parser.add_argument("--memory", action="store_true", help="load only the fast export, with many texts")
     parser.add_argument("--schemathesis", action="store_true", help="run that in place of the load")
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     folder = options.folder.resolve()
+    if not (folder / "texts.jsonl").exists():
+        write_sample(options.data, folder)
+    if options.study:
+        models = Models(*(options.study / name for name in ("default", "default-export", "fast")))
+    else:
+        models = Models(*(folder / name for name in ("torch", "int8", "int8-dynamic")))
+        if not (models.fast / "policy.json").exists():
+            write_encoder(folder)
     if options.port:
-        return serve_pipeline(str(folder / "torch"), options.port)
-    if not (folder / "int8-dynamic" / "policy.json").exists():
-        prepare(options.data, folder)
-    if options.schemathesis:
-        return fuzz(folder)
-    texts = [json.loads(line)["text"] for line in (folder / "texts.jsonl").read_text().splitlines()]
-    peer = 0
-    with running([sys.executable, __file__, options.data, "--folder", folder]) as server:
-        for path in ("/threads", "/loop"):
-            responses, rate, memory = load(*server, path, texts, options.seconds)
-            report(f"pipeline, {path[1:]}", responses, rate, memory)
-            peer = max(peer, rate)
-    for precision in ("int8", "int8-dynamic"):
-        printed = subprocess.check_output(
-            [*CORPUS, "detect", folder / precision, folder / "texts.jsonl", "--json"]
-        )
-        decisions = [answer["decision"] for answer in json.loads(printed)]
-        with running([*CORPUS, "serve", folder / precision]) as server:
-            responses, rate, memory = load(*server, "/v1/detect", texts, options.seconds)
-        differing = sum(
-            response.json().get("decision") != decisions[number] for number, response in responses
-        )
-        more = f", {differing} decisions differ, {rate / peer:.2f}x the faster pipeline"
-        report(f"corpus serve, {precision}", responses, rate, memory, more)
+        serve_pipeline(pipeline_of(models.trained, is_probe=bool(options.study)), options.port)
+    elif options.schemathesis:
+        fuzz(models.fast, folder / "texts.jsonl")
+    elif options.memory:
+        watch_memory(models.fast, options.data, options.seconds)
+    else:
+        compare(models, folder / "texts.jsonl", options.seconds)
 
 
 if __name__ == "__main__":
