@@ -60,7 +60,10 @@ def _table(file: File, column: str) -> Iterator[NamedText]:
 
 def _rows(batch: Batch, column: str) -> Iterator[NamedText]:
     names = batch.table.column_names
-    rows = [(row.line, NamedText(f"{batch.file}:{row.line}", None, f"{row.detail}.")) for row in batch.bad]
+    rows = []
+    for bad in batch.bad:
+        reason = f"{batch.file}, line {bad.line}: {bad.detail}."
+        rows.append((bad.line, NamedText(f"{batch.file}:{bad.line}", None, reason)))
     if batch.lines:
         if column not in names:
             raise InputError(

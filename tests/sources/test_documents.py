@@ -146,5 +146,6 @@ def test_any_mix_of_paths_gives_a_text_or_a_reason_for_each(tmp_path, monkeypatc
         "in/d.csv:4",
         "in/f.csv",
     ]
+    assert next(row.reason for row in found if row.name == "in/d.csv:4").startswith("in/d.csv, line 4: ")
     with pytest.raises(InputError, match="No file matches"):
         list(read_texts("missing"))
