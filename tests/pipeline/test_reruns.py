@@ -141,6 +141,9 @@ def test_a_rerun_equals_a_fresh_build(tmp_path, seed):
         assert contents(rerun) == contents(fresh)
         for _ in range(5):
             change(random, sources, settings)
+        # The search finds a shorter text from the longer one, so these make it look at old texts again.
+        for number, row in enumerate(random.sample(sources["a"], 3)):
+            sources["b"].append({"id": f"excerpt {turn} {number}", "text": row["text"][:-40]})
 
 
 def test_a_rerun_works_only_on_new_rows_and_leaves_the_others_in_place(project, large, monkeypatch):
