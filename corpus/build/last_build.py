@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from corpus.build.summary import Summary
 from corpus.caching import BuildCache
@@ -96,8 +95,8 @@ class _NoteTaker(Progress):
         self._progress.update(done, tokens)
 
 
-def _source_files(recipe: Recipe) -> list[Any]:
-    stamps = []
+def _source_files(recipe: Recipe) -> list[tuple[str, int, int]]:
+    stamps: list[tuple[str, int, int]] = []
     for source in (*recipe.sources, *recipe.excluded_sources):
         with suppress(InputError, OSError):  # reading the source will say what is wrong
             stamps += map(_stamp, find_files(source.path, recipe.folder) if source.path else [])
