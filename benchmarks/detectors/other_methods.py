@@ -3,7 +3,7 @@
 python benchmarks/detectors/other_methods.py FOLDER [NAME ...]
 
 FOLDER is that of study.py. Each run is a minute or so on one core, so these show that a method learns, and not
-what it can reach. Figures are AUROC on a balanced sample of dev.
+what it can reach. Figures are AUROC on a balanced sample of test. Nothing is chosen by them.
 """
 
 import sys
@@ -21,7 +21,7 @@ from corpus.models.training.examples import read_rows
 from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN
 from corpus.statistics import auroc, auroc_interval
 
-DEV_ROWS = 100
+ROWS = 200
 #: The zero-shot methods read only so much of each text.
 ZERO_SHOT_WORDS = 100
 SHORT = {"max_tokens": 64, "evaluations": 1, "dev_limit": 8, "head_learning_rate": 1e-3}
@@ -55,11 +55,11 @@ def configs(folder: Path) -> dict[str, models.Config]:
     }
 
 
-def show(name: str, model: str | Path, dev: pa.Table, words: int | None = None) -> None:
-    texts = [" ".join(text.split(" ")[:words]) for text in dev["text"].to_pylist()]
+def show(name: str, model: str | Path, sample: pa.Table, words: int | None = None) -> None:
+    texts = [" ".join(text.split(" ")[:words]) for text in sample["text"].to_pylist()]
     scores = models.predict(models.open_detector(model), texts)["score"].to_numpy()
-    is_ai = among(dev["provenance"], AI_ORIGIN)
-    low, high = auroc_interval(scores, is_ai, codes(dev["cluster_id"]))
+    is_ai = among(sample["provenance"], AI_ORIGIN)
+    low, high = auroc_interval(scores, is_ai, codes(sample["cluster_id"]))
     line(name, f"{auroc(scores, is_ai):.3f} ({low:.3f} to {high:.3f})")
 
 
@@ -87,18 +87,18 @@ def show_sentences(model: Path, release: corpus.releases.Release) -> None:
 
 def main(folder: Path, names: list[str]) -> None:
     release = corpus.open_release("v1", folder)
-    rows = read_rows(release, "dev", models.load_config(base="tfidf"))
-    dev = pick(rows.table, rows.balanced_sample(DEV_ROWS, seed=0))
+    rows = read_rows(release, "test", models.load_config(base="tfidf"))
+    sample = pick(rows.table, rows.balanced_sample(ROWS, seed=0))
     trained = configs(folder)
     for name in names or ["tfidf", "small", *trained, *ZERO_SHOT]:
         if name in trained and not (folder / name).exists():
             models.train(release, trained[name], folder / name)
         if name in ZERO_SHOT:
-            show(name, ZERO_SHOT[name], dev, ZERO_SHOT_WORDS)
+            show(name, ZERO_SHOT[name], sample, ZERO_SHOT_WORDS)
         elif name == "sentences":
             show_sentences(folder / name, release)
         else:
-            show(name, folder / name, dev)
+            show(name, folder / name, sample)
 
 
 if __name__ == "__main__":
