@@ -17,8 +17,7 @@ from tables import line
 import corpus
 from corpus import models
 from corpus.columns import among, codes, pick
-from corpus.models.training.examples import read_rows
-from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN
+from corpus.schema import AI_EDITED_HUMAN, AI_ORIGIN, HUMAN
 from corpus.statistics import auroc, auroc_interval
 
 ROWS = 200
@@ -87,8 +86,12 @@ def show_sentences(model: Path, release: corpus.releases.Release) -> None:
 
 def main(folder: Path, names: list[str]) -> None:
     release = corpus.open_release("v1", folder)
-    rows = read_rows(release, "test", models.load_config(base="tfidf"))
-    sample = pick(rows.table, rows.balanced_sample(ROWS, seed=0))
+    rows = release.read("test")
+    random = np.random.default_rng(0)
+    classes = (np.flatnonzero(among(rows["provenance"], kinds)) for kinds in ([HUMAN], AI_ORIGIN))
+    sample = pick(
+        rows, np.concatenate([random.choice(places, ROWS // 2, replace=False) for places in classes])
+    )
     trained = configs(folder)
     for name in names or ["tfidf", "small", *trained, *ZERO_SHOT]:
         if name in trained and not (folder / name).exists():
