@@ -182,7 +182,9 @@ def _refuse_if_labelled(names: set[str], file: str) -> None:
 
 
 def _likely_texts(names: Iterable[str]) -> list[str]:
-    return [name for name in names if re.search("text|body|content|essay|article|abstract", name)]
+    return [
+        name for name in names if re.search("text|body|content|essay|article|abstract|answer|response", name)
+    ]
 
 
 def _inside(value: Any, keys: list[str]) -> Any:

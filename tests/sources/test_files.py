@@ -159,6 +159,20 @@ def test_one_column_needs_no_quotes(read):
     assert read("text\nOne, two; three\n", "a.csv").values("text") == ["One, two; three"]
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("Question;Answer\nWhy?;Well, yes, no, maybe\nHow?;Slowly, I think\n", "question, answer"),
+        ('Question,Answer\nWhy?,"Well.\nYes, no, maybe, never"\nHow?,Slowly\n', "question, answer"),
+        ("Export, March\n\nQuestion;Answer\nWhy?;Yes, no, maybe\nHow?;Slowly\n", "question, answer"),
+        ("Answer\nWell, yes, no\nSlowly, I think\nNever\n", "answer"),
+    ],
+)
+def test_prose_is_not_taken_for_a_header_of_unknown_names(read, content, names):
+    with pytest.raises(InputError, match=rf'no column "text" \(it has {names}\).*text = "answer"'):
+        read(content, "a.csv")
+
+
 def test_a_value_is_not_taken_for_the_header(read):
     with pytest.raises(InputError, match=r'no column "text" \(it has kind, body\).*text = "body"'):
         read("kind,body\ntext,Hello\ntext,Again\n", "a.csv")

@@ -7,7 +7,7 @@ Arrow's parser forgives broken quotes and counts no lines, so both are done here
 import csv
 import io
 from codecs import BOM_UTF8
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator
 from functools import reduce
 from itertools import chain, islice
@@ -150,6 +150,8 @@ def _all_data(table: pa.Table, places: dict[str, int]) -> bool:
 
 _ONE_COLUMN = "\x1f"
 _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
+#: The share of a table's first records that have the same number of cells, at the least.
+_EVEN_SHARE = 0.6
 
 
 def delimited_batches(file: File) -> Iterator[Batch]:
@@ -157,11 +159,7 @@ def delimited_batches(file: File) -> Iterator[Batch]:
     blocks = whole_lines(read_chunks(file), file)
     first = next(blocks, b"")
     head = list(islice(io.StringIO(first.decode()[:1_000_000], newline=""), HEAD_ROWS))
-    headers = {
-        separator: find_header([_split(line[:100_000], separator) for line in head], file.expected)
-        for separator in _SEPARATORS
-    }
-    separator, header = max(headers.items(), key=lambda item: (item[1].rank, -item[1].row))
+    separator, header = _separator_and_header(head, file.expected)
     if not header.width:
         return
     header_end = len("".join(head[: header.row + 1]).encode())
@@ -173,6 +171,33 @@ def delimited_batches(file: File) -> Iterator[Batch]:
         rest, line = yield from regular_batches(blocks, line, file, header, separator)
     records = _records(split_lines(rest, line), separator, len(header.names), padded)
     yield from grid_batches(file, header, records)
+
+
+def _separator_and_header(head: list[str], expected: frozenset[str]) -> tuple[str, Header]:
+    """By the expected names, or else by the shape of the records, since a line of prose has commas too."""
+    headers = {
+        separator: find_header([_split(line[:100_000], separator) for line in head], expected)
+        for separator in _SEPARATORS
+    }
+    if not any(header.known for header in headers.values()):
+        headers = {separator: find_header(_even_rows(head, separator), expected) for separator in _SEPARATORS}
+    return max(headers.items(), key=lambda item: (item[1].rank, -item[1].row))
+
+
+def _even_rows(head: list[str], separator: str) -> list[list[str]]:
+    """For each line, the cells of the record that starts there, if most records have as many."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    records = {}
+    start = 0
+    for cells in reader:
+        if cells:
+            records[start] = cells
+        start = reader.line_num
+    widths = Counter(map(len, records.values()))
+    even = {
+        line: cells for line, cells in records.items() if widths[len(cells)] >= _EVEN_SHARE * len(records)
+    }
+    return [even.get(line, []) for line in range(len(head))]
 
 
 def _split(line: str, separator: str) -> list[str]:
