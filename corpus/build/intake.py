@@ -19,7 +19,7 @@ from corpus.progress import Progress
 from corpus.recipe import Recipe, Source
 from corpus.records import checksums
 from corpus.scratch import ScratchSpace
-from corpus.sources import read_source
+from corpus.sources import keys_to_keep, read_source
 from corpus.sources.reading import read_references
 from corpus.splits.similarity import find_matches
 from corpus.thai import canonical_array
@@ -65,7 +65,7 @@ def _admitted(
         if left_out := found.origin.get("left_out_columns"):
             progress.note(
                 f'Source "{source.name}" has columns that are not used: {", ".join(left_out)}. '
-                "Name them in its keep = [...] to have them in the catalog and in releases."
+                f"To have them in the catalog and in releases, add {keys_to_keep(left_out)}."
             )
         sieve = admit(found.rows, source, recipe, cache)
         sieve.rejections.append(found.rejections)

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,19 +27,35 @@ def own_names(source: Source) -> list[str]:
     """The names under which the source's kept columns appear in the catalog, in prompts and in releases."""
     names = list(dict.fromkeys(map(column_name, source.keep)))
     for name in names:
-        plain = _plain_name(name)
+        other = _allowed_name(name)
+        if name == other:
+            continue
         if name in _TAKEN:
             fault = "which is the name of a column of the catalog"
-        elif name != plain:
-            fault = "but a name holds only letters, digits and _, and starts with a letter"
         else:
-            continue
-        other = f"own_{plain}" if plain in _TAKEN else plain
+            fault = "but a name holds only letters, digits and _, and starts with a letter"
         raise InputError(
             f'keep has "{name}", {fault}. '
             f'Give it another name: columns = {{ "{other}" = "{name}" }} and keep = ["{other}"].'
         )
     return names
+
+
+def keys_to_keep(columns: Iterable[str]) -> str:
+    """The keys of a source that keep these columns of its input, with other names where they need them."""
+    names = {_allowed_name(column): column for column in columns}
+    keep = f"keep = {_quoted(list(names))}"
+    renamed = [f"{_quoted(name)} = {_quoted(column)}" for name, column in names.items() if name != column]
+    return f"{keep} and columns = {{ {', '.join(renamed)} }}" if renamed else keep
+
+
+def _quoted(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _allowed_name(name: str) -> str:
+    plain = _plain_name(name)
+    return f"own_{plain}" if plain in _TAKEN else plain
 
 
 def _plain_name(name: str) -> str:

@@ -1,8 +1,10 @@
 import json
+import tomllib
 
 import pytest
 
 from corpus.errors import InputError
+from corpus.sources import keys_to_keep
 
 CSV = (
     "id,text,Grade,score,code,native,First Language,note\n"
@@ -30,6 +32,14 @@ def test_kept_columns_get_types_and_the_others_are_named(read):
     ]
     assert found.result.origin["left_out_columns"] == ["note"]
     assert found.values("id") == read(CSV, "a.csv").values("id")
+
+
+def test_the_advice_on_unused_columns_works_as_it_is_written(read):
+    content = "text,Language,Ref No.,ชั้น,grade\nOne.,English,a,b,c\n"
+    advice = keys_to_keep(read(content, "a.csv").result.origin["left_out_columns"])
+    found = read(content, "a.csv", **tomllib.loads(advice.replace(" and ", "\n")))
+    assert own(found) == [{"own_language": "English", "ref_no": "a", "ชั้น": "b", "grade": "c"}]
+    assert keys_to_keep(["grade"]) == 'keep = ["grade"]'
 
 
 @pytest.mark.parametrize("value", ["1e5", "12345678901234567890", "+66", "1,234", "inf"])
