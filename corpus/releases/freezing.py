@@ -139,10 +139,11 @@ def _audited(evidence: Evidence, options: FreezeOptions, progress: Progress) -> 
     audit = audit_rows(evidence.rows, evidence.ledger["rejections"], evidence.recipe)
     shortcuts = audit["shortcuts"]
     if not shortcuts["passed"] and not options["accept_shortcuts"]:
+        pointer = " `corpus audit` gives the figures by source." if shortcuts["by_source"] else ""
         raise CheckError(
-            f"Nothing was frozen. {probe_remark(shortcuts)} `corpus audit` names the sources. "
-            "Mend them with strip, where or topic_writer, or pass --accept-shortcuts. A text that strip "
-            "changes is drafted and edited anew."
+            f"Nothing was frozen. {probe_remark(shortcuts)}{pointer} "
+            "Mend the sources with strip, where or topic_writer, or pass --accept-shortcuts. "
+            "A text that strip changes is drafted and edited anew."
         )
     if remark := late_humans_remark(audit["dates"], audit["human_cutoff"]):
         progress.note(remark)
