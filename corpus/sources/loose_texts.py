@@ -1,6 +1,7 @@
 """The texts of any files, folders and patterns, for the commands that have no recipe."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from corpus.errors import InputError
 from corpus.files import as_paths
 from corpus.sources.batch import Batch, column_name, strings
 from corpus.sources.files import File, document_text, file_batches, find_files, is_table
+from corpus.sources.files.decoding import is_plainly_utf8
 from corpus.sources.files.finding import kind_of
 
 
@@ -22,53 +24,58 @@ class NamedText(NamedTuple):
 
 
 def read_texts(
-    paths: str | Path | Iterable[str | Path], column: str = "text", encoding: str = "utf-8"
+    paths: str | Path | Iterable[str | Path], column: str | Sequence[str] = "text", encoding: str = "utf-8"
 ) -> Iterator[NamedText]:
     """Each document among `paths`, and each row of each table among them, in order and as it arrived.
 
     A file or row that cannot be read gives its reason, and the others go on. Raises InputError at the start
     if a path names nothing. A file that is named outright is read as a document, whatever its extension.
+    Of several names in `column`, each table gives the first that it has. `encoding` is for the files that
+    are not in UTF-8, since one folder may hold both kinds.
     """
     given = as_paths(paths)
     named = {Path(path) for path in given}
     found = dict.fromkeys(file for path in given for file in find_files(str(path), Path(), "this folder"))
-    column = column_name(column)
+    columns = [column_name(name) for name in ([column] if isinstance(column, str) else column)]
     for path in found:
         # A file's name need not be valid UTF-8, and no report could hold it then.
         name = str(path).encode(errors="backslashreplace").decode()
-        file = File(path, name, encoding, expected=frozenset({column, "id"}))
+        file = File(path, name, encoding, expected=frozenset({*columns, "id"}))
         try:
+            if encoding != "utf-8" and is_plainly_utf8(file):
+                file = replace(file, encoding="utf-8")
             if is_table(file):
-                yield from _table(file, column)
+                yield from _table(file, columns)
             elif kind_of(path) or path in named:
-                yield _named(file.name, document_text(path, name, encoding))
+                yield _named(file.name, document_text(path, name, file.encoding))
             else:
                 yield NamedText(file.name, None, f"{file.name} is no document or table. Convert it.")
         except InputError as error:
             yield NamedText(file.name, None, str(error))
 
 
-def _table(file: File, column: str) -> Iterator[NamedText]:
+def _table(file: File, columns: list[str]) -> Iterator[NamedText]:
     is_empty = True
     for batch in chain.from_iterable(file_batches([file], file.name)):
-        for row in _rows(batch, column):
+        for row in _rows(batch, columns):
             is_empty = False
             yield row
     if is_empty:
         raise InputError(f"{file.name} has no rows.")
 
 
-def _rows(batch: Batch, column: str) -> Iterator[NamedText]:
+def _rows(batch: Batch, columns: list[str]) -> Iterator[NamedText]:
     names = batch.table.column_names
     rows = []
     for bad in batch.bad:
         reason = f"{batch.file}, line {bad.line}: {bad.detail}."
         rows.append((bad.line, NamedText(f"{batch.file}:{bad.line}", None, reason)))
     if batch.lines:
+        column = next((name for name in columns if name in names), columns[0])
         if column not in names:
             raise InputError(
                 f'{batch.file} has no column "{column}" (it has {", ".join(names[:40])[:600]}). '
-                "Name the column that holds the text."
+                "Rename the column that holds the text, or name it with --column."
             )
         texts = strings(batch.table[column]).to_pylist()
         ids = strings(batch.table["id"]).to_pylist() if "id" in names else batch.lines

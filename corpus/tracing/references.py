@@ -45,7 +45,8 @@ def _rows(rows: list[dict[str, str]], prefix: str) -> Iterator[ReferenceText]:
 def _files(reference: str, column: str, encoding: str, progress: Progress) -> Iterator[ReferenceText]:
     reasons = []
     has_text = False
-    for name, text, reason in read_texts(reference, column, encoding):
+    # One option names the column of the documents and of the reference, whose tables seldom agree.
+    for name, text, reason in read_texts(reference, [column, "text"], encoding):
         if text is None:
             reasons.append(reason)
         else:

@@ -140,6 +140,14 @@ def test_a_document_in_the_reference_is_not_its_own_source(cli, library):
     assert code == 0 and "passages: 1 of 2" in out and "b.txt" in out and "a.txt" not in out
 
 
+def test_a_reference_keeps_its_column_text_when_the_documents_name_another(cli, library):
+    Path("books.csv").write_text(f"id,text\nbook,{words(901)}\n")
+    Path("form.csv").write_text(f"id,Your Essay\npupil,{words(901)}\n")
+    arguments = ["form.csv", "--in", "books.csv", "--column", "Your Essay", "--copies-only", "--json"]
+    code, out, _ = cli("trace", *arguments)
+    assert code == 0 and json.loads(out)[0]["sources"][0]["name"] == "books.csv:book"
+
+
 def test_an_index_grows_and_computes_only_what_is_new(cli, library):
     assert "holds 3 texts" in cli("trace", "--in", library, "--index", "index")[1]
     parts = set(Path("index/parts").iterdir())
