@@ -1,5 +1,6 @@
 """Serving an app to this machine alone."""
 
+import shlex
 from functools import partial
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -40,7 +41,9 @@ def open_server(app: str | Path, port: int = 0) -> ThreadingHTTPServer:
     Call its `serve_forever`, and read the port from its `server_port`.
     """
     if not Path(app, SERVICE_WORKER).is_file():
-        raise InputError(f"{app} is not an app. `corpus app DETECTOR --out {app}` writes one.")
+        raise InputError(
+            f"{app} is not an app. `corpus app DETECTOR --out {shlex.quote(str(app))}` writes one."
+        )
     try:
         return ThreadingHTTPServer((LOOPBACK, port), partial(_AppFiles, directory=str(app)))
     except OSError as error:

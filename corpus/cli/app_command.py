@@ -1,5 +1,6 @@
 """`corpus app`."""
 
+import shlex
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -39,7 +40,7 @@ def web_app(
             say(f"Wrote {out}: {written.megabytes:.0f} MB, model {written.model_hash[:12]}.")
         if serve:
             return _serve(folder, port)
-    say(f"Copy it to any host of static files, or try it here: corpus app {out} --serve")
+    say(f"Copy it to any host of static files, or try it here: corpus app {shlex.quote(str(out))} --serve")
 
 
 def _serve(folder: Path, port: int) -> None:

@@ -1,5 +1,6 @@
 """Commands that train, export and run detectors."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -97,7 +98,7 @@ def _say_what_is_next(folder: Path) -> None:
 
     if (folder / POLICY_FILE).exists():
         say(load_policy(folder).scope)
-        say(f"Check a document with: corpus detect {folder} FILE")
+        say(f"Check a document with: corpus detect {shlex.quote(str(folder))} FILE")
     else:
         say("It has no thresholds yet. Run `corpus score` and `corpus calibrate`, or `corpus recalibrate`.")
 

@@ -6,6 +6,7 @@ interrupted run loses little, and a run that adds texts computes nothing for the
 """
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -165,7 +166,7 @@ def _new_manifest(translations: bool) -> IndexManifest:
 
 
 def _read_manifest(folder: Path) -> IndexManifest:
-    mend = f"Make one with: corpus trace --in REFERENCE --index {folder}"
+    mend = f"Make one with: corpus trace --in REFERENCE --index {shlex.quote(str(folder))}"
     manifest = read_record(folder / _MANIFEST, IndexManifest, "an index", mend)
     if manifest.text_rules != thai.TEXT_RULES:
         raise InputError(
