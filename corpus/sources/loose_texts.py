@@ -49,7 +49,8 @@ def read_texts(
             elif kind_of(path) or path in named:
                 yield _named(file.name, document_text(path, name, file.encoding))
             else:
-                yield NamedText(file.name, None, f"{file.name} is no document or table. Convert it.")
+                reason = f"{file.name} is in no format that is read. Save it as .docx, .pdf, .txt or .csv."
+                yield NamedText(file.name, None, reason)
         except InputError as error:
             yield NamedText(file.name, None, str(error))
 
