@@ -43,6 +43,17 @@ from corpus.tracing import Tracer, open_index
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SETTINGS = f'base = "{ENCODER}"\nkeep_layers = 1\nmax_tokens = 64\nepochs = 1\nevaluations = 1\n'
+RECIPE = """
+[[sources]]
+name = "biscope"
+path = "texts.jsonl"
+
+[splits]
+train = 0.6
+dev = 0.1
+calibration = 0.2
+test = 0.1
+"""
 GROUP = "biscope:Arxiv0"
 TEXTS_A_DOCUMENT = 40
 OWN_HUMANS = 400
@@ -130,7 +141,7 @@ def write_inputs(data: Path, size: int) -> None:
     for project in (".", "again"):
         Path(project).mkdir(exist_ok=True)
         write_rows(f"{project}/texts.jsonl", [row for row in rows if row["group"] in kept])
-        Path(project, "corpus.toml").write_text('[[sources]]\nname = "biscope"\npath = "texts.jsonl"\n')
+        Path(project, "corpus.toml").write_text(RECIPE)
     write_rows("humans.jsonl", read_rows(data / "en/human/acl_abstracts.jsonl.gz")[:OWN_HUMANS])
     Path("essays").mkdir()
     for number, row in enumerate(read_rows(data / "en/human/ellipse.jsonl.gz")[: size // TEXTS_A_DOCUMENT]):
