@@ -1,7 +1,6 @@
 """The texts of any files, folders and patterns, for the commands that have no recipe."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,6 @@ from corpus.errors import InputError
 from corpus.files import as_paths
 from corpus.sources.batch import Batch, column_name, strings
 from corpus.sources.files import File, document_text, file_batches, find_files, is_table
-from corpus.sources.files.decoding import is_plainly_utf8
 from corpus.sources.files.finding import kind_of
 
 
@@ -30,8 +28,8 @@ def read_texts(
 
     A file or row that cannot be read gives its reason, and the others go on. Raises InputError at the start
     if a path names nothing. A file that is named outright is read as a document, whatever its extension.
-    Of several names in `column`, each table gives the first that it has. `encoding` is for the files that
-    are not in UTF-8, since one folder may hold both kinds.
+    Of several names in `column`, each table gives the first that it has. `encoding` is that of every text
+    file that has no byte-order mark.
     """
     given = as_paths(paths)
     named = {Path(path) for path in given}
@@ -42,12 +40,10 @@ def read_texts(
         name = str(path).encode(errors="backslashreplace").decode()
         file = File(path, name, encoding, expected=frozenset({*columns, "id"}))
         try:
-            if encoding != "utf-8" and is_plainly_utf8(file):
-                file = replace(file, encoding="utf-8")
             if is_table(file):
                 yield from _table(file, columns)
             elif kind_of(path) or path in named:
-                yield _named(file.name, document_text(path, name, file.encoding))
+                yield _named(file.name, document_text(path, name, encoding))
             else:
                 reason = f"{file.name} is in no format that is read. Save it as .docx, .pdf, .txt or .csv."
                 yield NamedText(file.name, None, reason)

@@ -149,11 +149,3 @@ def test_any_mix_of_paths_gives_a_text_or_a_reason_for_each(tmp_path, monkeypatc
     assert next(row.reason for row in found if row.name == "in/d.csv:4").startswith("in/d.csv, line 4: ")
     with pytest.raises(InputError, match="No file matches"):
         list(read_texts("missing"))
-
-
-def test_a_code_page_does_not_garble_the_utf8_files_beside_it(tmp_path):
-    text = "It’s a café"
-    for encoding in ("utf-8", "windows-1252"):
-        (tmp_path / f"{encoding}.txt").write_text(text, encoding)
-        (tmp_path / f"{encoding}.csv").write_text(f"text\n{text}\n", encoding)
-    assert [row.text for row in read_texts(tmp_path, encoding="windows-1252")] == [text] * 4

@@ -1,7 +1,7 @@
 """Bytes on disk as lines of text, and how one file is to be read."""
 
 import io
-from codecs import BOM_UTF8, getincrementaldecoder
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,16 +61,6 @@ def open_bytes(file: File) -> Iterator[IO[bytes]]:
         ) from error
 
 
-def is_plainly_utf8(file: File) -> bool:
-    """Whether the file starts with valid UTF-8 beyond ASCII, which text in a code page hardly ever does."""
-    with open_bytes(file) as stream:
-        start = stream.read(BATCH_CHARS)
-    try:
-        return not getincrementaldecoder("utf-8")().decode(start).isascii()
-    except UnicodeDecodeError:
-        return False
-
-
 def read_chunks(file: File) -> Iterator[bytes]:
     """The text as UTF-8, in pieces of a few megabytes. A byte-order mark overrides `file.encoding`."""
     for chunk in _transcoded(file):
@@ -116,7 +106,7 @@ class _Transcoder:
             raise InputError(
                 f"{self._name} is not {self._decoder.encoding.name} (line {line}). Save it as UTF-8, or name "
                 'its code page: encoding = "windows-874" for Thai, "windows-1252" for Western European. '
-                "On the command line, that is --encoding."
+                "On the command line, give --encoding and name only the files that are in it."
             ) from error
 
 
