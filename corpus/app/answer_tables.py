@@ -10,7 +10,7 @@ import numpy as np
 
 from corpus import thai
 from corpus.checking import wording
-from corpus.eval.thresholds.policy import LONGEST_MARGIN, Policy
+from corpus.eval.thresholds.policy import Policy
 from corpus.models.verdicts import ANSWERS
 
 
@@ -70,8 +70,8 @@ def _supported(policy: Policy, language: str) -> dict[str, Any] | None:
     answered = [words for words, place in zip(lengths, places, strict=True) if place >= 0]
     if not answered:
         return None
-    longest = policy.buckets[places.max()].longest
-    last = int(LONGEST_MARGIN * longest / thai.equivalent_words(1, language)) if longest else None
+    _, most = policy.buckets[places.max()].covered
+    last = int(most / thai.equivalent_words(1, language)) if np.isfinite(most) else None
     return {"language": language, "from": max(1, answered[0]), "to": last}
 
 
@@ -79,6 +79,6 @@ def _lengths_near_edges(policy: Policy, language: str) -> list[int]:
     """Every number of words at which a case can start, and its neighbours."""
     edges: list[float] = [0]
     for bucket in policy.buckets:
-        edges += [bucket.min_words, bucket.max_words or 0, LONGEST_MARGIN * (bucket.longest or 0)]
+        edges += [bucket.min_words, bucket.max_words or 0, *filter(np.isfinite, bucket.covered)]
     middles = (round(edge / thai.equivalent_words(1, language)) for edge in edges)
     return sorted({max(0, middle + step) for middle in middles for step in (-1, 0, 1)})

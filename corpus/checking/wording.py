@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any, Final
 
 from corpus import thai
-from corpus.eval.thresholds.policy import LONGEST_MARGIN, Bucket, Policy
+from corpus.eval.thresholds.policy import Bucket, Policy
 
 TONGUES: Final = ("en", "th")
 
@@ -30,7 +30,7 @@ def caution(tongue: str = "en") -> str:
 def coverage(policy: Policy, language: str, words: int, kind: str | None = None, tongue: str = "en") -> str:
     """How often the answer for such a text is wrong, and about whom; or why the text gets no answer.
 
-    `words` counts only through its bucket, and through being far more than any calibration human had.
+    `words` counts only through its bucket, and through being far more, or fewer, than any calibration human had.
     """
     return " ".join(coverage_points(policy, language, words, kind, tongue))
 
@@ -46,8 +46,10 @@ def coverage_points(
     bucket = policy.buckets[place]
     if policy.outdated:
         return [phrases["outdated"]]
-    if bucket.longest and thai.equivalent_words(words, language) > LONGEST_MARGIN * bucket.longest:
-        return [phrases["too_long"]]
+    length = thai.equivalent_words(words, language)
+    least, most = bucket.covered
+    if not least <= length <= most:
+        return [phrases["much_shorter" if length < least else "too_long"]]
     if not policy.bounds_false_positives:
         return [phrases["baseline"]]
     points = [*_claim(policy, bucket, language, kind, phrases), phrases["other_writers"]]

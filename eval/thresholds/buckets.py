@@ -35,6 +35,7 @@ class Sample:
     min_words: int
     max_words: int | None
     chosen: Integers
+    shortest: int
     longest: int
 
 
@@ -54,8 +55,10 @@ class Humans:
         spoken = self._speaking(languages)
         within = np.flatnonzero(spoken & (self._lengths >= low) & (self._lengths < (high or np.inf)))
         first = np.unique(self._clusters[within], return_index=True)[1]
-        longest = int(self._lengths[within[first]].max(initial=0))
-        return Sample(languages, low, high, self._order[within[first]], longest)
+        lengths = self._lengths[within[first]]
+        longest = int(lengths.max(initial=0))
+        shortest = int(lengths.min(initial=longest))
+        return Sample(languages, low, high, self._order[within[first]], shortest, longest)
 
     def buckets(self, languages: tuple[str, ...], size: int) -> list[Sample]:
         """Length buckets, merged from the shortest up until each has `size` clusters, or only one is left."""
@@ -137,6 +140,7 @@ def fit_buckets(humans: Scored, aim: Aim) -> tuple[list[Bucket], dict[str, int]]
             bounds: dict[str, Any] = {
                 "min_words": sample.min_words,
                 "max_words": sample.max_words,
+                "shortest": sample.shortest,
                 "longest": sample.longest,
             }
             buckets.append(Bucket(languages=languages, **bounds | thresholds_of(humans, sample.chosen, aim)))

@@ -20,8 +20,8 @@ DECISIONS: Final = ("unflagged", "inconclusive", "flagged", "unsupported", "assi
 UNFLAGGED, INCONCLUSIVE, FLAGGED, UNSUPPORTED, ASSISTED = range(5)
 POLICY_FILE: Final = "policy.json"
 Method = Literal["guaranteed", "expected", "global", "temperature"]
-#: How much longer than every calibration human a text may be before the claim no longer covers it.
-LONGEST_MARGIN: Final = 1.25
+#: How many times longer, or shorter, than every calibration human a text may be before the claim no longer covers it.
+LENGTH_MARGIN: Final = 1.25
 
 
 class Thresholds(Record):
@@ -46,8 +46,14 @@ class Bucket(Thresholds):
 
     min_words: int = 0
     max_words: int | None = None
-    #: The length of its longest human, where that is known.
+    #: The lengths of its shortest and longest humans, where they are known.
+    shortest: int | None = None
     longest: int | None = None
+
+    @property
+    def covered(self) -> tuple[float, float]:
+        """The least and the most English-equivalent words of a text that its claim covers."""
+        return (self.shortest or 0) / LENGTH_MARGIN, (self.longest or np.inf) * LENGTH_MARGIN
 
     @property
     def name(self) -> str:
@@ -257,8 +263,11 @@ class Policy(Record):
         kinds = [kind] if kind or np.isnan(score) else None
         decision = DECISIONS[self.decide([score], [language], [words], kinds, [assistance])[0]]
         scope = self._scope_of(kind, language)
-        if bucket.longest and thai.equivalent_words(words, language) > LONGEST_MARGIN * bucket.longest:
-            beyond = f"No guarantee covers this text: no calibration human had over {bucket.longest:,} words."
+        length = thai.equivalent_words(words, language)
+        least, most = bucket.covered
+        if not least <= length <= most:
+            limit = f"under {bucket.shortest:,}" if length < least else f"over {bucket.longest:,}"
+            beyond = f"No guarantee covers this text: no calibration human had {limit} words."
             scope = " ".join(filter(None, [beyond, self.outdated]))
         threshold = float(self.limits([language], [words], kinds)[0, 0])
         return Verdict(decision, score, language, words, bucket, scope, threshold)

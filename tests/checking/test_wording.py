@@ -16,7 +16,7 @@ POLICY = Policy(
     text_rules=thai.TEXT_RULES,
     release="v1",
     release_sha256="",
-    buckets=(Bucket(humans=1200, min_words=40, longest=400, **THRESHOLDS),),
+    buckets=(Bucket(humans=1200, min_words=40, shortest=90, longest=400, **THRESHOLDS),),
 )
 KINDS = (
     KindOfText(name="news", humans=500, guaranteed=True, **THRESHOLDS),
@@ -59,6 +59,7 @@ def test_a_claim_says_how_often_and_about_whom(changes, text, said):
         ({}, ("en", 10), "at least 40 words"),
         ({}, ("th", 100), "not checked on text in this language"),
         ({}, ("en", 600), "much longer"),
+        ({}, ("en", 60), "much shorter"),
         ({"method": "global"}, ("en", 100), "Nothing is known"),
         ({"text_rules": "1"}, ("en", 100), "recalibrated"),
     ],

@@ -173,6 +173,13 @@ def test_one_text_gets_the_same_rule_under_the_same_model_only(bound):
     assert "The guarantee (" not in older.scope
 
 
+def test_no_guarantee_is_claimed_for_a_text_far_shorter_than_the_humans(bound):
+    bucket = bound.buckets[0]
+    assert bucket.min_words <= bucket.shortest <= bucket.longest
+    policy = bound.model_copy(update={"buckets": (bucket.model_copy(update={"min_words": 0}),)})
+    assert f"under {bucket.shortest:,} words" in policy.decide_text("the boat " * 8, 0.6, "abc").scope
+
+
 def test_no_guarantee_is_claimed_for_a_text_far_longer_than_the_humans(bound):
     longest = bound.buckets[-1].longest
     within, beyond = (bound.decide_text("the boat " * n, 0.6, "abc") for n in (longest // 2, longest))
