@@ -4,7 +4,8 @@
 
 A size is a number of BiScope's texts, in whole groups of four classes. The documents that are checked are ELLIPSE
 essays, one for every 40 texts. The detectors are the small tier and one layer of MiniLM, which leave our own costs
-in plain view; scoring.py times the default detector. Training starts with an empty cache.
+in plain view; scoring.py times the default detector, and evaluation.py `raid`.
+Training starts with an empty cache.
 """
 
 import argparse
@@ -83,7 +84,6 @@ STEPS: dict[str, Callable[[], object]] = {
     "compare v1 a.parquet b.parquet --fpr 0.25": lambda: corpus.eval.compare(
         "v1", "a.parquet", "b.parquet", fpr=0.25
     ),
-    "raid v1 a.parquet": lambda: corpus.eval.evaluate_raid("v1", "a.parquet"),
     "study v1": lambda: study("v1"),
     "train v1 --config encoder.toml --out c": lambda: models.train(
         "v1", models.load_config("encoder.toml"), "d"
@@ -156,8 +156,11 @@ def run(data: Path, size: int) -> Iterator[str]:
         for command, call in STEPS.items():
             if command.startswith("fill"):
                 corpus.freeze("public", without_text=True, accept_shortcuts=True)
-            measured = subprocess.check_output([sys.executable, "-c", MEASURED, command])
-            wall, cpu, megabytes = map(float, measured.split())
+            measured = subprocess.run([sys.executable, "-c", MEASURED, command], stdout=subprocess.PIPE)
+            if measured.returncode:
+                yield "failed | | |"
+                continue
+            wall, cpu, megabytes = map(float, measured.stdout.split())
             shutil.rmtree(Path(folder, "provenance-corpus", "states"), ignore_errors=True)
             start = time.perf_counter()
             call()
