@@ -159,9 +159,9 @@ def test_policy_attaches_only_to_the_model_that_was_scored(bound, typical, tmp_p
 
 def test_one_text_gets_the_same_rule_under_the_same_model_only(bound):
     text = "The committee met on Monday and approved the budget for next year. "
-    short, verdict = (bound.decide_text((text * times).strip(), 0.6, "abc") for times in (1, 4))
+    short, verdict = (bound.decide_text((text * times).strip(), 0.6, "abc") for times in (1, 12))
     assert short.decision == "unsupported" and "too short" in short.scope
-    assert (verdict.decision, verdict.language, verdict.words) == ("flagged", "en", 48)
+    assert (verdict.decision, verdict.language, verdict.words) == ("flagged", "en", 144)
     assert "per cluster and per bucket" in verdict.scope
     assert bound.decide_text("คณะกรรมการประชุมเมื่อวันจันทร์", 0.6, "abc").decision == "unsupported"
     with pytest.raises(InputError, match="model other"):
