@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from corpus.columns import as_list
 from corpus.errors import InputError
 from corpus.files import as_paths
 from corpus.sources.batch import Batch, column_name, strings
@@ -34,7 +35,7 @@ def read_texts(
     given = as_paths(paths)
     named = {Path(path) for path in given}
     found = dict.fromkeys(file for path in given for file in find_files(str(path), Path(), "this folder"))
-    columns = [column_name(name) for name in ([column] if isinstance(column, str) else column)]
+    columns = [column_name(name) for name in as_list(column)]
     for path in found:
         # A file's name need not be valid UTF-8, and no report could hold it then.
         name = str(path).encode(errors="backslashreplace").decode()
